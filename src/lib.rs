@@ -1,0 +1,3 @@
+//! herdlane runs a Markdown board of lanes to the end. `docs/architecture.md` maps the modules.
+
+pub mod document;
