@@ -2,6 +2,7 @@
 
 mod problem;
 mod source;
+pub mod tasks;
 pub mod yaml;
 
 pub use problem::{Problem, Severity};

@@ -1,0 +1,73 @@
+//! The part of a plan that goes into a task's prompt.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Status, Task, TaskPlan};
+use crate::document::{Problem, Source};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum InjectionMode {
+    Full,
+    #[default]
+    Stage,
+    Task,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Injection {
+    pub text: String,
+    /// A warning that says why the text is the whole plan although less was asked for.
+    pub fallback: Option<Problem>,
+}
+
+impl Injection {
+    /// `plan` was read from `source`. `task` may come from a tracker, which is a copy of the plan.
+    pub fn new(mode: InjectionMode, source: &Source, plan: &TaskPlan, task: &Task) -> Self {
+        let full = |fallback| Self { text: source.text.clone(), fallback };
+        let fall_back = |code, cause: &str| {
+            let message = format!("{cause}, so the agent gets the whole plan");
+            let problem = Problem::in_file(&source.file, code, message).warning();
+            full(Some(Problem { line: task.line, ..problem }))
+        };
+        match plan.tasks.iter().find(|planned| planned.line == task.line) {
+            _ if mode == InjectionMode::Full => full(None),
+            None => fall_back("no-task-at-line", "the plan has no task on this line"),
+            Some(planned) if planned.text != task.text => {
+                fall_back("task-text-differs", "the plan has another task on this line")
+            }
+            Some(planned) => Self { text: excerpt(mode, plan, planned), fallback: None },
+        }
+    }
+}
+
+fn excerpt(mode: InjectionMode, plan: &TaskPlan, task: &Task) -> String {
+    let prose = |it: &Option<String>| it.clone().filter(|text| !text.trim().is_empty());
+    let whole_stage = mode == InjectionMode::Stage;
+    let mut sections = Vec::new();
+    sections.extend(prose(&plan.context).map(|text| format!("## Plan context\n\n{text}")));
+    match task.stage_index.map(|index| &plan.stages[index]) {
+        Some(stage) => {
+            sections.push(format!("## Stage: {}", stage.name));
+            sections.extend(prose(&stage.context));
+        }
+        None => sections.push("## Checklist".into()),
+    }
+    let shown = plan.tasks.iter().filter(|other| {
+        other.line == task.line || (whole_stage && other.stage_index == task.stage_index)
+    });
+    let checklist = shown.map(|other| {
+        let done =
+            other.line < task.line || (other.line > task.line && other.status == Status::Done);
+        format!("- [{}] {}", if done { 'x' } else { ' ' }, other.text)
+    });
+    sections.push(checklist.collect::<Vec<_>>().join("\n"));
+    if whole_stage && !plan.stages.is_empty() {
+        let stages = plan.stages.iter().enumerate().map(|(index, stage)| {
+            let here = if Some(index) == task.stage_index { " (current stage)" } else { "" };
+            format!("{}. {}{here}", index + 1, stage.name)
+        });
+        sections.push(format!("## Stages\n\n{}", stages.collect::<Vec<_>>().join("\n")));
+    }
+    sections.join("\n\n") + "\n"
+}
