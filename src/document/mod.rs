@@ -1,9 +1,27 @@
 //! Text to values with spans, and byte-exact edits. Knows no file system, git or clock.
 
+mod board;
+mod headings;
+mod markdown;
+mod model;
+mod needs;
+mod phase_id;
+mod plan;
 mod problem;
+#[cfg(test)]
+mod properties;
 mod source;
 pub mod tasks;
+pub mod ticks;
+pub(crate) mod words;
 pub mod yaml;
 
+pub use board::{Board, MAX_ROWS, Row};
+pub use headings::{Heading, Headings, Language};
+pub use model::{is_model_alias, read_model};
+pub use needs::{Need, Pick, is_lane_name};
+pub use phase_id::PhaseId;
+pub use plan::{Checkbox, Entry, MAX_PHASES, Phase, Plan, Progress};
 pub use problem::{Problem, Severity};
 pub use source::{MAX_BYTES, Source};
+pub use words::same_approval;
