@@ -151,6 +151,7 @@ fn item(typed: &str, headings: &Headings) -> Option<(Item, bool)> {
         let clear = who.contains(char::is_alphabetic)
             && !names_phase(who, headings)
             && !who.split(' ').any(|word| is_one_of(word, &MERGED))
+            && !(merged && what.split(' ').any(|word| PhaseId::take_named(word, None).is_some()))
             && !what.trim().is_empty()
             && !what.starts_with("//");
         return clear.then(|| (Item::Approval(typed.into()), false));

@@ -83,6 +83,7 @@ fn an_unclear_need_is_never_none() {
         "P1/P2",
         "~~P1~~",
         "P1 merged User: mockups",
+        "User: mockups P1 merged",
         "User:",
         "User: mockups, copy",
         "2027-01-02",

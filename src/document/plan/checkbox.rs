@@ -82,7 +82,9 @@ impl BoxReader<'_> {
         let is_number = |text: &str| {
             text.chars().all(|c| c.is_ascii_digit() || c == '.') || PhaseId::parse(text).is_some()
         };
-        let task = others().find(|&task| !is_number(cell(task))).or_else(|| others().next())?;
+        let task = others()
+            .find(|&task| !is_number(self.split_arrow(cell(task)).0))
+            .or_else(|| others().next())?;
         self.set_text(&mut checkbox, cell(task));
         if checkbox.moved_to.is_none() {
             checkbox.arrow = self.markdown.span_of(&cell(at)[before_arrow.len()..]);
