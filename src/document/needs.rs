@@ -148,10 +148,12 @@ fn item(typed: &str, headings: &Headings) -> Option<(Item, bool)> {
     }
     if !is_plan && let Some((who, what)) = text.split_once(':') {
         // `P1 merged User: mockups` lacks a comma; as an approval it would lose the phase.
+        let ends_in_phase =
+            merged && what.split(' ').any(|word| PhaseId::take_named(word, None).is_some());
         let clear = who.contains(char::is_alphabetic)
             && !names_phase(who, headings)
             && !who.split(' ').any(|word| is_one_of(word, &MERGED))
-            && !(merged && what.split(' ').any(|word| PhaseId::take_named(word, None).is_some()))
+            && !ends_in_phase
             && !what.trim().is_empty()
             && !what.starts_with("//");
         return clear.then(|| (Item::Approval(typed.into()), false));
