@@ -1,0 +1,5 @@
+//! Every test that runs the binary. `docs/testing.md` describes the harness.
+
+mod likeness;
+#[allow(dead_code)]
+mod support;
