@@ -306,7 +306,11 @@ fn some_dialogs_read_blocked_and_some_idle() {
                 .iter()
                 .any(|seen| seen["tool_name"] == tool)
         });
-        world.press(&pane, &["enter"]);
+        // Claude Code can miss a key in a dialog that has only just opened.
+        world.until("the answer to be taken", || {
+            world.press(&pane, &["enter"]);
+            world.status_file(&pane)["status"] != "waiting"
+        });
         finish(&world, &pane, prompt, 2);
     }
     assert!(last_result(&world).contains(r#""Which db?"="pg""#));
