@@ -11,6 +11,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 
 use crate::document::{Heading, Headings, Language, Problem, Source};
+pub use reader::permission_mode;
 use reader::{Mapping, Value};
 
 pub const FILE: &str = ".herdlane.yaml";
@@ -137,7 +138,7 @@ impl Config {
             keys.read("command", &mut agent.command, Value::list)?;
             keys.read("args", &mut agent.args, Value::list)?;
             keys.read("permission_mode", &mut agent.permission_mode, |value| {
-                value.permission_mode().map(Some)
+                permission_mode(&value.text()?).map(Some)
             })
         })?;
         root.section("handover", |keys| {

@@ -264,16 +264,17 @@ impl Value {
     pub fn model(&self) -> Result<String, String> {
         read_model(&self.text()?)?.ok_or_else(|| "name a model, or remove the key".into())
     }
+}
 
-    /// Known modes get their exact spelling; others pass, since the agent may have gained some.
-    pub fn permission_mode(&self) -> Result<String, String> {
-        const MODES: [&str; 7] =
-            ["acceptEdits", "auto", "bypassPermissions", "default", "dontAsk", "manual", "plan"];
-        let typed = self.text()?;
-        match MODES.iter().find(|mode| letters(mode) == letters(&typed)) {
-            Some(mode) => Ok((*mode).into()),
-            None if typed.chars().all(|c| c.is_ascii_alphabetic()) => Ok(typed),
-            None => Err("write a permission mode, such as acceptEdits".into()),
+/// Claude Code's own spelling. A mode that a later release adds passes as it is.
+pub fn permission_mode(typed: &str) -> Result<String, String> {
+    const MODES: [&str; 7] =
+        ["acceptEdits", "auto", "bypassPermissions", "default", "dontAsk", "manual", "plan"];
+    match MODES.iter().find(|mode| letters(mode) == letters(typed)) {
+        Some(mode) => Ok((*mode).into()),
+        None if !typed.is_empty() && typed.chars().all(|c| c.is_ascii_alphabetic()) => {
+            Ok(typed.into())
         }
+        None => Err("write a permission mode, such as acceptEdits".into()),
     }
 }

@@ -31,11 +31,7 @@ impl Source {
 
     pub fn decode(file: &str, bytes: &[u8]) -> Result<Self, Problem> {
         if bytes.len() > MAX_BYTES {
-            return Err(Problem::in_file(
-                file,
-                "too-large",
-                "the file is larger than 8 MiB; split it",
-            ));
+            return Err(Self::too_large(file));
         }
         let (text, _, lossy) = UTF_8.decode(bytes);
         let source = Self {
@@ -50,6 +46,10 @@ impl Source {
             )),
             None => Ok(source),
         }
+    }
+
+    pub fn too_large(file: &str) -> Problem {
+        Problem::in_file(file, "too-large", "the file is larger than 8 MiB; split it")
     }
 
     /// `text` as bytes, in this document's encoding.

@@ -4,6 +4,7 @@ mod api;
 pub mod fake;
 mod model;
 mod panes;
+pub mod project;
 mod real;
 mod scratch;
 

@@ -1,0 +1,15 @@
+//! All that herdlane knows of Claude Code: flags, hooks, screen, status file and transcript.
+
+pub mod hook;
+pub mod launch;
+pub mod screen;
+mod status;
+pub mod transcript;
+
+pub use status::{Status, Witness, reading};
+
+/// The program, and herdr's name for this kind of agent.
+pub const PROGRAM: &str = "claude";
+pub const CLEAR: &str = "/clear";
+pub const EXIT: &str = "/exit";
+pub const INSTALL: &str = "install it with `npm install -g @anthropic-ai/claude-code`, or set agent.command in .herdlane.yaml";

@@ -1,0 +1,196 @@
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+
+use crate::config::Merge;
+use crate::handover::check_line;
+
+/// Runs a Markdown board of coding-agent lanes in herdr, from worktree to merge
+#[derive(Parser)]
+#[command(
+    version,
+    after_help = "BOARD defaults to the newest board. To see it all work: herdlane demo"
+)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Watch a board: start its rows, supervise them and merge them
+    #[command(
+        after_help = "Example: herdlane run docs/plans/2027-01/board.md --merge auto --detach"
+    )]
+    Run(Run),
+    /// Show every row's state, and why
+    #[command(after_help = "Example: herdlane status --lane api --json")]
+    Status(Status),
+    /// Block until a row needs a person, or every row is merged
+    #[command(after_help = "Example: herdlane wait --timeout 3600")]
+    Wait(Wait),
+    /// Show a board's history
+    #[command(after_help = "Example: herdlane log --follow --lane api")]
+    Log(Log),
+    /// Show a lane's row, port, rules, hand-over note and open feedback
+    #[command(after_help = "Example: herdlane brief")]
+    Brief {
+        /// Default: the lane whose worktree this is
+        #[arg(long)]
+        lane: Option<String>,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Give a lane's worker a message. Nothing is typed into a dialog or a draft
+    #[command(after_help = "Example: herdlane send api \"Use the existing client\"")]
+    Send {
+        lane: String,
+        #[arg(required = true, allow_hyphen_values = true, value_parser = not_blank)]
+        text: Vec<String>,
+    },
+    /// Give an approval that rows wait for
+    #[command(after_help = "Example: herdlane approve \"User: mockups\"")]
+    Approve {
+        #[arg(required = true)]
+        name: Vec<String>,
+        /// Default: the newest board
+        #[arg(long)]
+        board: Option<PathBuf>,
+        /// The plan, where several ask for an approval of this name
+        #[arg(long)]
+        plan: Option<PathBuf>,
+    },
+    /// Land a lane's finished rows on the base
+    #[command(after_help = "Example: herdlane merge api")]
+    Merge { lane: String },
+    /// End a lane's worker, or the watcher and every worker. Worktrees and chats stay
+    #[command(after_help = "Example: herdlane stop api")]
+    Stop {
+        lane: Option<String>,
+        /// Default: the newest board
+        #[arg(long, conflicts_with = "lane")]
+        board: Option<PathBuf>,
+    },
+    /// Start a lane's worker again, in its own chat
+    #[command(after_help = "Example: herdlane restart api")]
+    Restart { lane: String },
+    /// Remove the lanes whose work is on the base, and say why others stay
+    #[command(after_help = "Example: herdlane clean --dry-run")]
+    Clean {
+        /// Only say what would go
+        #[arg(long)]
+        dry_run: bool,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Once the turn in a pane is over, clear its chat and send one line
+    #[command(
+        after_help = "Example: herdlane handover --send \"/orchestrate docs/plans/2027-01/board.md\""
+    )]
+    Handover(Handover),
+    /// Write the skills and a config into this repository
+    #[command(after_help = "Example: herdlane init")]
+    Init,
+    /// Run a small board in a scratch repository, with a scripted worker and no tokens
+    #[command(after_help = "Example: herdlane demo")]
+    Demo {
+        /// Open no panes, even inside herdr
+        #[arg(long)]
+        headless: bool,
+    },
+    #[command(hide = true)]
+    Hook {
+        #[arg(long)]
+        common: Option<PathBuf>,
+        #[arg(long)]
+        at_tokens: Option<u64>,
+    },
+    #[command(hide = true)]
+    Work { lane: String, order: i64 },
+}
+
+#[derive(Args, Default)]
+pub struct Run {
+    pub board: Option<PathBuf>,
+    /// ask, auto or pr. Default: the config's
+    #[arg(long, value_name = "MODE")]
+    pub merge: Option<Merge>,
+    /// Claude Code's permission mode in the lanes. Default: the config's, else your own
+    #[arg(long, value_name = "MODE", value_parser = crate::config::permission_mode)]
+    pub permission_mode: Option<String>,
+    /// Go on in the background
+    #[arg(long, conflicts_with_all = ["once", "dry_run"])]
+    pub detach: bool,
+    /// Make one pass, and return when its workers are launched
+    #[arg(long)]
+    pub once: bool,
+    /// Only say what a pass would do
+    #[arg(long)]
+    pub dry_run: bool,
+    /// With --dry-run: print JSON
+    #[arg(long, requires = "dry_run")]
+    pub json: bool,
+    /// Use no herdr: workers are child processes
+    #[arg(long)]
+    pub headless: bool,
+    /// Start lanes from a branch with the plans and board that the base does not have yet
+    #[arg(long)]
+    pub docs_branch: bool,
+    /// This is the process that --detach started.
+    #[arg(long, hide = true)]
+    pub detached: bool,
+}
+
+#[derive(Args)]
+pub struct Status {
+    pub board: Option<PathBuf>,
+    /// Only this lane's rows
+    #[arg(long)]
+    pub lane: Option<String>,
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Args)]
+pub struct Wait {
+    #[command(flatten)]
+    pub rows: Status,
+    /// Give up after this long, with exit code 1
+    #[arg(long, value_name = "SECONDS")]
+    pub timeout: Option<u32>,
+}
+
+#[derive(Args)]
+pub struct Log {
+    #[command(flatten)]
+    pub rows: Status,
+    /// Go on printing; with --json, one event a line
+    #[arg(long, short)]
+    pub follow: bool,
+}
+
+#[derive(Args)]
+pub struct Handover {
+    /// The one line for the fresh chat
+    #[arg(long, value_name = "LINE", allow_hyphen_values = true, value_parser = check_line)]
+    pub send: String,
+    /// Default: HERDR_PANE_ID
+    #[arg(long, value_name = "ID")]
+    pub pane: Option<String>,
+    /// Where each step is written
+    #[arg(long, value_name = "PATH", default_value = ".claude/handover/coordinator.log")]
+    pub log: PathBuf,
+    /// Do not detach; the exit code tells how it ended
+    #[arg(long)]
+    pub foreground: bool,
+    /// This is the process that was detached.
+    #[arg(long, hide = true)]
+    pub detached: bool,
+}
+
+fn not_blank(text: &str) -> Result<String, &'static str> {
+    if text.trim().is_empty() { Err("the message is empty") } else { Ok(text.into()) }
+}

@@ -1,0 +1,151 @@
+//! The commands that only read.
+
+use serde_json::json;
+
+use super::args::{Log, Status, Wait};
+use super::{DONE, FAILED, env, out};
+use crate::error::{Error, Result};
+use crate::lane::{SECOND, State};
+use crate::ops::report::Report;
+use crate::ops::{Depth, Observer, Repo, brief};
+use crate::{sys, text, view};
+
+fn observer(repo: Repo, args: &Status) -> Result<Observer> {
+    let of_lane = args
+        .lane
+        .as_ref()
+        .filter(|_| args.board.is_none())
+        .and_then(|lane| crate::ops::control::lane(&repo.reading_store().ok()?, lane).ok());
+    let board =
+        of_lane.map_or_else(|| repo.find_board(args.board.as_deref()), |lane| Ok(lane.board))?;
+    Ok(Observer::new(repo, board))
+}
+
+fn report(observer: &mut Observer, args: &Status, depth: Depth) -> Result<Report> {
+    let mut report = Report::take(observer, depth)?;
+    if let Some(lane) = &args.lane {
+        let mut names: Vec<String> = report.rows.iter().map(|row| row.lane.clone()).collect();
+        names.dedup();
+        report.rows.retain(|row| row.lane.eq_ignore_ascii_case(lane));
+        if report.rows.is_empty() {
+            return Err(Error::new(format!("{} has no lane {lane}", report.board))
+                .next(format!("its lanes: {}", text::some(&names))));
+        }
+    }
+    Ok(report)
+}
+
+pub fn show(report: &Report, json: bool) -> Result<()> {
+    if json {
+        return out::json(report);
+    }
+    out::styled(view::status(report, env::style()));
+    Ok(())
+}
+
+pub fn status(repo: Repo, args: &Status) -> Result<()> {
+    show(&report(&mut observer(repo, args)?, args, Depth::Everything)?, args.json)
+}
+
+pub fn wait(repo: Repo, args: &Wait) -> Result<u8> {
+    let mut observer = observer(repo, &args.rows)?;
+    let (store, started) = (observer.repo.clone(), sys::now());
+    let (mut last_event, mut looked_at) = (None, 0);
+    let outcome = loop {
+        // A watcher logs every change, so the history tells when a look is worth it.
+        let event = Some(store.reading_store()?.last_event()?);
+        if std::mem::replace(&mut last_event, event) != event || sys::now() - looked_at > 2 * SECOND
+        {
+            looked_at = sys::now();
+            let report = report(&mut observer, &args.rows, Depth::Decide)?;
+            if report.all_merged() || report.rows.iter().any(|row| row.attention) {
+                break Ok(());
+            }
+            let works = report
+                .rows
+                .iter()
+                .any(|row| matches!(row.state, State::Starting | State::Working | State::Merging));
+            if !report.watched && !works && sys::now() - started > SECOND {
+                break Err(
+                    Error::new("nothing moves, because no watcher runs").next("herdlane run")
+                );
+            }
+        }
+        if args.timeout.is_some_and(|seconds| sys::now() - started >= i64::from(seconds) * SECOND) {
+            break Err(Error::new("nothing needed a person in that time"));
+        }
+        sys::sleep(100);
+    };
+    show(&report(&mut observer, &args.rows, Depth::Everything)?, args.rows.json)?;
+    Ok(outcome.inspect_err(out::error).map_or(FAILED, |()| DONE))
+}
+
+pub fn log(repo: &Repo, args: &Log) -> Result<()> {
+    let (board, mut last) = (observer(repo.clone(), &args.rows)?.board, 0);
+    loop {
+        let mut events = repo.reading_store()?.events_after(&board, last)?;
+        last = events.last().map_or(last, |event| event.id);
+        events.retain(|event| {
+            args.rows.lane.as_ref().is_none_or(|lane| {
+                event.lane.as_ref().is_some_and(|own| own.eq_ignore_ascii_case(lane))
+            })
+        });
+        if args.rows.json && !args.follow {
+            return out::json(&json!({"board": board, "events": events}));
+        }
+        let read = events.iter().all(|event| {
+            out::try_line(if args.rows.json {
+                json!(event).to_string()
+            } else {
+                view::event(event)
+            })
+        });
+        if !read || !args.follow {
+            return Ok(());
+        }
+        sys::sleep(200);
+    }
+}
+
+pub fn brief(repo: Repo, lane: Option<&str>, json: bool) -> Result<()> {
+    let Some((lane, run)) = brief::current(&repo, lane)? else {
+        let outside =
+            || Error::new("this is not a lane's worktree").next("name a lane with --lane");
+        let note = if repo.env.session.is_some() {
+            brief::coordinators_note(&repo)?
+        } else {
+            return Err(outside());
+        };
+        let text =
+            note.as_ref().map_or("No earlier chat in this pane left a note.".into(), |note| {
+                format!("Note from your last chat:\n\n{note}")
+            });
+        if json {
+            return out::json(&json!({"note": note, "brief": text}));
+        }
+        out::line(text);
+        return Ok(());
+    };
+    let text = brief::text(&repo, &lane, &run)?;
+    if !json {
+        out::line(text.trim_end());
+        return Ok(());
+    }
+    let report = Report::take(&mut Observer::new(repo, lane.board), Depth::Everything)?;
+    let entry = report
+        .rows
+        .iter()
+        .find(|row| row.lane == run.lane && row.plan == run.plan && row.phases == run.phases);
+    let mut entry = json!(
+        entry.ok_or_else(|| Error::new(format!("{} is no longer on the board", run.label())))?
+    );
+    for (field, value) in [
+        ("board", Some(report.board)),
+        ("brief", Some(text)),
+        ("note", run.note),
+        ("feedback", run.feedback),
+    ] {
+        entry[field] = value.into();
+    }
+    out::json(&entry)
+}

@@ -1,0 +1,111 @@
+//! Arguments and exit codes: 0 done, 1 failed or aborted, 2 usage. The only reader of the environment.
+
+mod args;
+mod env;
+mod handover;
+mod look;
+mod out;
+mod run;
+
+use std::io::Read;
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use self::args::{Cli, Command};
+use crate::config::Config;
+use crate::error::Result;
+use crate::ops::{self, Env, Repo, control};
+use crate::view;
+
+const DONE: u8 = 0;
+const FAILED: u8 = 1;
+
+pub fn main() -> ExitCode {
+    let command = Cli::parse().command;
+    ExitCode::from(env::read().and_then(|env| execute(command, env)).unwrap_or_else(|error| {
+        out::error(&error);
+        FAILED
+    }))
+}
+
+/// The repository, with the config's warnings shown.
+fn open(env: Env) -> Result<Repo> {
+    Repo::discover(env).inspect(|repo| repo.config_warnings.iter().for_each(out::warning))
+}
+
+/// The repository, for a command that a lane's worker may not give.
+fn open_as_operator(env: Env, command: &str) -> Result<Repo> {
+    open(env).and_then(|repo| control::refuse_workers(&repo, command).map(|()| repo))
+}
+
+fn execute(command: Command, env: Env) -> Result<u8> {
+    match command {
+        Command::Run(args) => {
+            return run::run(
+                if args.dry_run { open(env)? } else { open_as_operator(env, "run a board")? },
+                &args,
+            );
+        }
+        Command::Demo { headless } => return run::demo(&env, headless),
+        Command::Handover(args) => return handover::handover(env, args),
+        Command::Status(args) => look::status(open(env)?, &args)?,
+        Command::Wait(args) => return look::wait(open(env)?, &args),
+        Command::Log(args) => look::log(&open(env)?, &args)?,
+        Command::Brief { lane, json } => look::brief(Repo::discover(env)?, lane.as_deref(), json)?,
+        Command::Send { lane, text } => {
+            out::line(control::send(&open_as_operator(env, "send")?, &lane, &text.join(" "))?)
+        }
+        Command::Approve { name, board, plan } => {
+            let repo = open_as_operator(env, "approve")?;
+            let plan = plan.map(|plan| repo.relative(&plan)).transpose()?;
+            let approval = control::approve(
+                &repo,
+                &repo.find_board(board.as_deref())?,
+                &name.join(" "),
+                plan.as_deref(),
+            )?;
+            out::line(format_args!("approved “{}” of {}", approval.name, approval.plan));
+        }
+        Command::Merge { lane } => {
+            control::merge(&open_as_operator(env, "merge")?, &lane, &mut |landed| {
+                out::line(landed)
+            })?
+        }
+        Command::Stop { lane, board } => {
+            return run::stop(&open_as_operator(env, "stop lanes")?, lane, board.as_deref());
+        }
+        Command::Restart { lane } => {
+            control::restart(&open_as_operator(env, "restart lanes")?, &lane)?;
+            out::line(format_args!("restarted {lane}"));
+        }
+        Command::Clean { dry_run, json } => {
+            let removals = control::clean(&open_as_operator(env, "clean")?, dry_run)?;
+            match &removals[..] {
+                _ if json => out::json(&serde_json::json!({"lanes": removals}))?,
+                [] => out::line("there is no lane"),
+                _ => removals.iter().for_each(|removal| out::line(view::removal(removal, dry_run))),
+            }
+        }
+        Command::Init => ops::init::init(&open(env)?)?.iter().for_each(out::line),
+        Command::Work { lane, order } => {
+            return Ok(ops::batch::work(&Repo::discover(env)?, &lane, order)?.clamp(0, 255) as u8);
+        }
+        // Whatever goes wrong here must not fail the agent's turn.
+        Command::Hook { common, at_tokens } => drop(hook(env, common, at_tokens)),
+    }
+    Ok(DONE)
+}
+
+fn hook(env: Env, common: Option<std::path::PathBuf>, at_tokens: Option<u64>) -> Result<()> {
+    let mut input = Vec::new();
+    std::io::stdin().read_to_end(&mut input)?;
+    let (common, at_tokens) = match common {
+        Some(common) => (common, at_tokens.unwrap_or(Config::default().handover.at_tokens)),
+        None => {
+            Repo::discover(env.clone()).map(|repo| (repo.common, repo.config.handover.at_tokens))?
+        }
+    };
+    ops::hook::hear(&env, &common, at_tokens, &input)?.into_iter().for_each(out::styled);
+    Ok(())
+}

@@ -1,0 +1,174 @@
+//! `run`, `demo` and `stop`: starting and ending watchers.
+
+use std::io::Write;
+use std::path::Path;
+use std::process::Stdio;
+
+use serde_json::json;
+use tracing_appender::rolling::{RollingFileAppender, Rotation};
+
+use super::args::Run;
+use super::{DONE, FAILED, look, out};
+use crate::error::{Context, Error, Result};
+use crate::herdr::Herdr;
+use crate::lane::SECOND;
+use crate::ops::preflight::{self, Options};
+use crate::ops::report::Report;
+use crate::ops::watch::{self, Ending};
+use crate::ops::{Depth, Env, Observer, Repo, control, demo};
+use crate::sys::{self, Lock, files, process};
+use crate::{kit, schedule, view};
+
+pub fn run(repo: Repo, args: &Run) -> Result<u8> {
+    let board = repo.find_board(args.board.as_deref())?;
+    let options = Options {
+        merge: args.merge,
+        permission_mode: args.permission_mode.clone(),
+        headless: args.headless,
+        docs_branch: args.docs_branch,
+    };
+    if args.dry_run {
+        return dry_run(&repo, &board, &options, args.json).map(|()| DONE);
+    }
+    if args.detached {
+        let _lock = watch::take_board(&repo, &board)?;
+        let log = RollingFileAppender::builder()
+            .rotation(Rotation::DAILY)
+            .max_log_files(7)
+            .filename_prefix(files::name_for(&board));
+        let mut log = log.filename_suffix("log").build(repo.home().join("logs"))?;
+        return watch::watch(repo, &board, false, &mut |event| {
+            drop(writeln!(log, "{}", view::event(event)))
+        })
+        .map(|_| DONE);
+    }
+    if repo.is_watched(&board) {
+        if !args.detach {
+            watch::take_board(&repo, &board)?;
+        }
+        preflight::rejoin(&repo, &repo.store()?, &board, &options)?.iter().for_each(out::warning);
+        out::line(format_args!("{board} already has a watcher"));
+        return Ok(DONE);
+    }
+    preflight::prepare(&repo, &board, &options)?.iter().for_each(out::warning);
+    if args.detach {
+        return detach(&repo, &board).map(|()| DONE);
+    }
+    let lock = watch::take_board(&repo, &board)?;
+    let ending =
+        watch::watch(repo.clone(), &board, args.once, &mut |event| out::line(view::event(event)))?;
+    drop(lock);
+    if ending == Ending::Signalled {
+        out::line("the watcher has ended; the lanes go on, and `herdlane run` adopts them");
+        return Ok(DONE);
+    }
+    let report = Report::take(&mut Observer::new(repo, board), Depth::Everything)?;
+    out::line("");
+    look::show(&report, false)?;
+    match ending {
+        Ending::Stuck => Err(Error::new("no row can move without a person")
+            .next("do what the table says, then run this again")),
+        Ending::OnePass
+            if report.rows.iter().any(|row| row.state == crate::lane::State::Failed) =>
+        {
+            Ok(FAILED)
+        }
+        _ => Ok(DONE),
+    }
+}
+
+fn dry_run(repo: &Repo, board: &str, options: &Options, json: bool) -> Result<()> {
+    let snapshot = preflight::preview(repo, board, options)?;
+    let decision = schedule::decide(&snapshot);
+    let report = Report::of(repo, &repo.reading_store()?, &snapshot, &decision)?;
+    let actions: Vec<String> =
+        decision.actions.iter().map(|action| view::action(&snapshot, action)).collect();
+    if json {
+        let mut report = json!(report);
+        report["actions"] = actions.into();
+        return out::json(&report);
+    }
+    look::show(&report, false)?;
+    actions.iter().for_each(|action| out::line(format_args!("would {action}")));
+    Ok(())
+}
+
+/// Returns once the new process holds the board.
+fn detach(repo: &Repo, board: &str) -> Result<()> {
+    let errors = repo.home().join("logs/errors.txt");
+    let mut command = process::command(&repo.env.exe, repo.checkout());
+    let mut child = process::detach(
+        command
+            .args(["run", "--detached", "--", board])
+            .stdout(Stdio::null())
+            .stderr(files::append(&errors)?),
+    )?;
+    let outcome = sys::poll(10 * SECOND, 2, || -> Result<_> {
+        Ok(if repo.is_watched(board) {
+            Some(true)
+        } else {
+            child.try_wait()?.map(|status| status.success())
+        })
+    })?;
+    if outcome != Some(true) {
+        return Err(Error::new(format!("the watcher did not start:\n{}", files::tail(&errors, 4))));
+    }
+    out::line(format_args!(
+        "watching {board} (pid {}); see `herdlane status` and `herdlane log`",
+        child.id()
+    ));
+    Ok(())
+}
+
+pub fn demo(env: &Env, headless: bool) -> Result<u8> {
+    let scratch = tempfile::Builder::new()
+        .prefix("herdlane-")
+        .tempdir()
+        .context("cannot make a scratch folder")?;
+    let repo = demo::repository(env, scratch.path())?;
+    let herdr = Some(Herdr::at(&env.socket))
+        .filter(|herdr| !headless && env.pane.is_some() && herdr.require_version().is_ok());
+    out::line(format_args!(
+        "{}\n",
+        kit::DEMO[1].1.split_once("## Lanes").unwrap_or_default().1.trim()
+    ));
+    out::line(
+        "P3 depends on P1. P4 collides with P1, since both are migrations. P2 continues in the lane of P1.\n",
+    );
+    let code = run(repo.clone(), &Run { headless: herdr.is_none(), ..Run::default() });
+    // After Ctrl-C there are workers and panes left.
+    stop_lanes(&repo, &repo.find_board(None)?)?;
+    herdr.iter().for_each(|herdr| demo::close_workspace(&repo, herdr));
+    code
+}
+
+pub fn stop(repo: &Repo, lane: Option<String>, board: Option<&Path>) -> Result<u8> {
+    if let Some(lane) = lane {
+        control::stop(repo, &lane)?;
+        out::line(format_args!("stopped {lane}; `herdlane restart {lane}` goes on"));
+        return Ok(DONE);
+    }
+    let board = repo.find_board(board)?;
+    // Otherwise it would give the freed slots to other rows.
+    let lock = repo.watcher_lock(&board);
+    if !process::end(|| Lock::holder(&lock).and_then(|pid| pid.parse().ok()).into_iter().collect())
+    {
+        return Err(Error::new("the watcher does not end"));
+    }
+    out::line(format_args!("no watcher runs for {board}"));
+    stop_lanes(repo, &board)
+}
+
+fn stop_lanes(repo: &Repo, board: &str) -> Result<u8> {
+    let mut code = DONE;
+    for lane in control::lanes_at_work(repo, board)? {
+        match control::stop(repo, &lane) {
+            Ok(()) => out::line(format_args!("stopped {lane}")),
+            Err(error) => {
+                out::error(&error);
+                code = FAILED;
+            }
+        }
+    }
+    Ok(code)
+}

@@ -1,0 +1,48 @@
+//! The one error that reaches a user: what went wrong, and what to do next.
+
+use std::fmt::{self, Display};
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Error {
+    pub cause: String,
+    pub next: Option<String>,
+}
+
+impl Error {
+    pub fn new(cause: impl Display) -> Self {
+        Self { cause: cause.to_string(), next: None }
+    }
+
+    pub fn next(self, step: impl Display) -> Self {
+        Self { next: Some(step.to_string()), ..self }
+    }
+}
+
+impl Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.next {
+            Some(next) => write!(f, "{}; {next}", self.cause),
+            None => f.write_str(&self.cause),
+        }
+    }
+}
+
+impl<E: std::error::Error> From<E> for Error {
+    fn from(error: E) -> Self {
+        Self::new(error)
+    }
+}
+
+pub trait Context<T> {
+    /// Puts what was being done before the cause.
+    fn context(self, doing: impl Display) -> Result<T>;
+}
+
+impl<T, E: Into<Error>> Context<T> for Result<T, E> {
+    fn context(self, doing: impl Display) -> Result<T> {
+        self.map_err(Into::into)
+            .map_err(|error| Error { cause: format!("{doing}: {}", error.cause), ..error })
+    }
+}

@@ -1,0 +1,136 @@
+//! Merging commits without a checkout, and proving that one holds another's content.
+
+use super::{Git, failure, text};
+use crate::error::Result;
+
+/// A file that git could not merge.
+#[derive(Debug, PartialEq)]
+pub struct Conflict {
+    pub path: String,
+    /// The blobs of the ancestor, ours and theirs.
+    pub sides: [Option<String>; 3],
+}
+
+pub struct Merged {
+    /// Holds conflict markers unless `clean`.
+    pub tree: String,
+    pub clean: bool,
+    pub conflicts: Vec<Conflict>,
+    /// Some conflict is not about a file's lines, so editing files cannot settle it.
+    pub structural: bool,
+}
+
+impl Git {
+    pub fn merge_tree(&self, ours: &str, theirs: &str) -> Result<Merged> {
+        let mut command = self.command(["merge-tree", "--write-tree", "-z", ours, theirs]);
+        let output = self.output(&mut command, b"")?;
+        // Exit code 1 is a conflict, but also a bad name; only a conflict prints a tree.
+        if output.stdout.is_empty() || !matches!(output.status.code(), Some(0 | 1)) {
+            return Err(failure(&command, &output));
+        }
+        let printed = text(&output.stdout);
+        let mut fields = printed.split('\0');
+        let tree = fields.next().unwrap_or_default().to_string();
+        let mut conflicts: Vec<Conflict> = Vec::new();
+        for (entry, path) in fields.by_ref().map_while(|field| field.split_once('\t')) {
+            if conflicts.last().is_none_or(|last| last.path != path) {
+                conflicts.push(Conflict { path: path.into(), sides: Default::default() });
+            }
+            if let (Some(conflict), [_, blob, stage]) =
+                (conflicts.last_mut(), &entry.split(' ').collect::<Vec<_>>()[..])
+            {
+                conflict.sides[stage.parse::<usize>()?.clamp(1, 3) - 1] = Some(blob.to_string());
+            }
+        }
+        let of_lines = ["CONFLICT (content", "CONFLICT (add/add", "CONFLICT (binary"];
+        let structural = fields.any(|note| {
+            note.starts_with("CONFLICT") && !of_lines.iter().any(|kind| note.starts_with(kind))
+        });
+        Ok(Merged { tree, clean: output.status.success(), conflicts, structural })
+    }
+
+    /// The three-way merge of texts, or `None` for a conflict.
+    pub fn merge_texts(&self, ancestor: &str, ours: &str, theirs: &str) -> Result<Option<String>> {
+        let scratch = tempfile::tempdir()?;
+        let mut command = self.command(["merge-file", "--stdout", "--quiet"]);
+        for (name, side) in [("ours", ours), ("ancestor", ancestor), ("theirs", theirs)] {
+            std::fs::write(scratch.path().join(name), side)?;
+            command.arg(scratch.path().join(name));
+        }
+        let output = self.output(&mut command, b"")?;
+        Ok(String::from_utf8(output.stdout).ok().filter(|_| output.status.success()))
+    }
+
+    /// An unreferenced commit with the files of `commit` that also has `landed` as an ancestor.
+    /// After a squash, this makes git merge only what came after `landed`.
+    pub fn graft(&self, commit: &str, landed: &str) -> Result<String> {
+        self.run([
+            "commit-tree",
+            &format!("{commit}^{{tree}}"),
+            "-p",
+            commit,
+            "-p",
+            landed,
+            "-m",
+            "graft",
+        ])
+    }
+
+    /// Whether merging `commit` into `base` would add nothing.
+    pub fn adds_nothing(&self, base: &str, commit: &str) -> Result<bool> {
+        let trial = self.merge_tree(base, commit)?;
+        Ok(trial.clean && trial.tree == self.tree(base)?)
+    }
+
+    /// Whether `base` has a commit with the same patch as all of `commit`'s changes (a squash),
+    /// or one for each of its commits (a rebase).
+    pub fn has_same_patch(&self, base: &str, commit: &str) -> Result<bool> {
+        let Some(fork) = self.merge_base(base, commit)? else { return Ok(false) };
+        let ids = |range: &str, paths: &[String]| -> Result<Vec<String>> {
+            let input = [range, "--"]
+                .into_iter()
+                .chain(paths.iter().map(String::as_str))
+                .collect::<Vec<_>>()
+                .join("\n")
+                + "\n";
+            let log = [
+                "--literal-pathspecs",
+                "log",
+                "-p",
+                "--binary",
+                "--full-diff",
+                "--full-history",
+                "--no-merges",
+                "--no-renames",
+            ];
+            let raw = [
+                "--no-color",
+                "--no-ext-diff",
+                "--no-textconv",
+                "--no-show-signature",
+                "--format=commit %H",
+                "--stdin",
+            ];
+            let patches =
+                self.checked(&mut self.command([&log[..], &raw[..]].concat()), input.as_bytes())?;
+            // Plain `patch-id` ignores white space, which is content in Python or a Makefile.
+            let printed = self.feed(["patch-id", "--verbatim"], &patches)?;
+            Ok(printed
+                .lines()
+                .filter_map(|line| Some(line.split_once(' ')?.0.to_string()))
+                .collect())
+        };
+        let on_base = ids(&format!("{fork}..{base}"), &self.changed(&fork, commit)?)?;
+        let all_there =
+            |own: Vec<String>| !own.is_empty() && own.iter().all(|id| on_base.contains(id));
+        let squashed =
+            self.run(["commit-tree", &format!("{commit}^{{tree}}"), "-p", &fork, "-m", "squash"])?;
+        if all_there(ids(&format!("{fork}..{squashed}"), &[])?) {
+            return Ok(true);
+        }
+        // A merge commit can carry changes of its own, which no patch of the others shows.
+        let own = format!("{fork}..{commit}");
+        Ok(self.run(["rev-list", "--merges", "-1", &own, "--"])?.is_empty()
+            && all_there(ids(&own, &[])?))
+    }
+}

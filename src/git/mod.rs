@@ -1,0 +1,138 @@
+//! The `git` program, so that users' hooks, filters and signing apply. Knows nothing of boards or herdr.
+
+mod merge;
+mod objects;
+mod refs;
+mod worktree;
+
+use std::ffi::OsStr;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+
+pub use merge::{Conflict, Merged};
+pub use refs::Refs;
+pub use worktree::{Listed, Status};
+
+use crate::error::{Error, Result};
+use crate::sys::process;
+
+/// git, run in one folder.
+#[derive(Clone, Debug)]
+pub struct Git {
+    pub folder: PathBuf,
+}
+
+/// Where a folder lies in its repository.
+pub struct Location {
+    pub common: PathBuf,
+    /// `None` in a bare repository or inside `.git`.
+    pub top: Option<PathBuf>,
+}
+
+impl Git {
+    pub fn at(folder: impl Into<PathBuf>) -> Self {
+        Self { folder: folder.into() }
+    }
+
+    fn command<A: AsRef<OsStr>>(&self, args: impl IntoIterator<Item = A>) -> Command {
+        let mut command = process::command("git", &self.folder);
+        command
+            .env("GIT_TERMINAL_PROMPT", "0")
+            .env("GIT_OPTIONAL_LOCKS", "0")
+            .env("LC_MESSAGES", "C")
+            .args(args);
+        command
+    }
+
+    fn output(&self, command: &mut Command, input: &[u8]) -> Result<Output> {
+        process::output(command, input).map_err(|error| match error.kind() {
+            io::ErrorKind::NotFound if self.folder.is_dir() => {
+                Error::new("git is not on PATH").next("install git 2.38 or newer")
+            }
+            _ => Error::new(format!("cannot run git in {}: {error}", self.folder.display())),
+        })
+    }
+
+    fn checked(&self, command: &mut Command, input: &[u8]) -> Result<Vec<u8>> {
+        let output = self.output(command, input)?;
+        if output.status.success() { Ok(output.stdout) } else { Err(failure(command, &output)) }
+    }
+
+    /// What git prints, without the last line break.
+    pub fn run<A: AsRef<OsStr>>(&self, args: impl IntoIterator<Item = A>) -> Result<String> {
+        self.feed(args, b"")
+    }
+
+    fn feed<A: AsRef<OsStr>>(
+        &self,
+        args: impl IntoIterator<Item = A>,
+        input: &[u8],
+    ) -> Result<String> {
+        Ok(text(&self.checked(&mut self.command(args), input)?))
+    }
+
+    /// For commands that say "no" with exit code 1.
+    fn ask<A: AsRef<OsStr>>(&self, args: impl IntoIterator<Item = A>) -> Result<Option<String>> {
+        let mut command = self.command(args);
+        let output = self.output(&mut command, b"")?;
+        match output.status.code() {
+            Some(0) => Ok(Some(text(&output.stdout))),
+            Some(1) => Ok(None),
+            _ => Err(failure(&command, &output)),
+        }
+    }
+
+    /// For commands that print with `-z`.
+    fn list<A: AsRef<OsStr>>(&self, args: impl IntoIterator<Item = A>) -> Result<Vec<String>> {
+        Ok(self.run(args)?.split_terminator('\0').map(Into::into).collect())
+    }
+
+    pub fn locate(&self) -> Result<Location> {
+        let mut command = self.command([
+            "rev-parse",
+            "--path-format=absolute",
+            "--git-common-dir",
+            "--show-toplevel",
+        ]);
+        let output = self.output(&mut command, b"")?;
+        let printed = text(&output.stdout);
+        let mut paths = printed.lines().map(|line| crate::sys::files::resolve(Path::new(line)));
+        let common = paths.next().ok_or_else(|| {
+            failure(&command, &output).next("run herdlane inside a git repository")
+        })?;
+        Ok(Location { common, top: paths.next() })
+    }
+
+    pub fn require_version(&self) -> Result<String> {
+        let printed = self.run(["--version"])?;
+        let version = printed.split_whitespace().nth(2).unwrap_or_default();
+        if version.split('.').map_while(|part| part.parse::<u32>().ok()).lt([2, 38]) {
+            return Err(Error::new(format!("git {version} cannot merge without a checkout"))
+                .next("install git 2.38 or newer"));
+        }
+        Ok(version.into())
+    }
+
+    pub fn config(&self, key: &str) -> Result<Option<String>> {
+        self.ask(["config", "--get", key])
+    }
+}
+
+fn text(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes.strip_suffix(b"\n").unwrap_or(bytes)).into_owned()
+}
+
+fn failure(command: &Command, output: &Output) -> Error {
+    let verb = command
+        .get_args()
+        .find(|arg| !arg.as_encoded_bytes().starts_with(b"-"))
+        .unwrap_or_default();
+    let said = if output.stderr.is_empty() { &output.stdout } else { &output.stderr };
+    Error::new(format!("git {}: {}", verb.display(), crate::text::tail(&text(said), 12)))
+}
+
+/// A commit id as people read it.
+pub fn short(commit: &str) -> &str {
+    commit.get(..8).unwrap_or(commit)
+}

@@ -1,0 +1,103 @@
+//! Reading and making blobs, trees and commits, without a checkout.
+
+use super::{Git, text};
+use crate::error::{Error, Result};
+
+impl Git {
+    /// For each name, such as `commit:path`, the blob's id and size, or `None` if there is no such file.
+    pub fn blob_ids(&self, names: &[String]) -> Result<Vec<Option<(String, usize)>>> {
+        if names.is_empty() {
+            return Ok(Vec::new());
+        }
+        let input: String =
+            names.iter().map(|name| format!("{}\n", name.replace('\n', " "))).collect();
+        let printed = self.feed(
+            ["cat-file", "--batch-check=%(objecttype) %(objectname) %(objectsize)"],
+            input.as_bytes(),
+        )?;
+        let parse = |line: &str| {
+            let (id, size) = line.strip_prefix("blob ")?.split_once(' ')?;
+            Some((id.to_string(), size.parse().ok()?))
+        };
+        Ok(printed.lines().map(parse).collect())
+    }
+
+    pub fn blobs(&self, ids: &[&str]) -> Result<Vec<Vec<u8>>> {
+        if ids.is_empty() {
+            return Ok(Vec::new());
+        }
+        let input = ids.join("\n") + "\n";
+        let printed = self
+            .checked(&mut self.command(["cat-file", "--batch=%(objectsize)"]), input.as_bytes())?;
+        let mut rest = printed.as_slice();
+        let next = |id| {
+            let mut take = || {
+                let end = rest.iter().position(|&byte| byte == b'\n')?;
+                let (blob, after) =
+                    rest[end + 1..].split_at_checked(text(&rest[..end]).parse().ok()?)?;
+                rest = after.get(1..)?;
+                Some(blob.to_vec())
+            };
+            take().ok_or_else(|| Error::new(format!("git has no object {id}")))
+        };
+        ids.iter().map(next).collect()
+    }
+
+    pub fn write_blob(&self, bytes: &[u8]) -> Result<String> {
+        self.feed(["hash-object", "-w", "--no-filters", "--stdin"], bytes)
+    }
+
+    /// The id that a working file has after its filters; the blob is stored.
+    pub fn store_file(&self, path: &str) -> Result<String> {
+        self.run(["hash-object", "-w", "--", path])
+    }
+
+    pub fn tree(&self, commit: &str) -> Result<String> {
+        self.run(["rev-parse", "--verify", &format!("{commit}^{{tree}}")])
+    }
+
+    /// `tree` with these plain files, given as path and blob, put in.
+    pub fn tree_with(&self, tree: &str, files: &[(String, String)]) -> Result<String> {
+        let scratch = tempfile::tempdir()?;
+        let apart = |args: &[&str], input: &str| {
+            self.checked(
+                self.command(args).env("GIT_INDEX_FILE", scratch.path().join("index")),
+                input.as_bytes(),
+            )
+        };
+        let entries: String =
+            files.iter().map(|(path, blob)| format!("100644 {blob}\t{path}\0")).collect();
+        apart(&["read-tree", tree], "")?;
+        apart(&["update-index", "-z", "--index-info"], &entries)?;
+        Ok(text(&apart(&["write-tree"], "")?))
+    }
+
+    /// A commit that is signed if the user's commits are.
+    pub fn commit_tree(&self, tree: &str, parents: &[&str], message: &str) -> Result<String> {
+        let signs = self
+            .ask(["config", "--type=bool", "--get", "commit.gpgsign"])?
+            .is_some_and(|value| value == "true");
+        let parents = parents.iter().flat_map(|&parent| ["-p", parent]);
+        let args = ["commit-tree", tree].into_iter().chain(parents).chain(signs.then_some("-S"));
+        self.feed(args, format!("{}\n", message.trim_end()).as_bytes())
+    }
+
+    /// The files that differ between two commits. A rename counts as both of its names.
+    pub fn changed(&self, from: &str, to: &str) -> Result<Vec<String>> {
+        self.list(["diff-tree", "-r", "-z", "--name-only", "--no-renames", from, to, "--"])
+    }
+
+    /// The subjects of the commits that `to` adds to `from`, oldest first.
+    pub fn subjects(&self, from: &str, to: &str) -> Result<Vec<String>> {
+        self.list([
+            "log",
+            "-z",
+            "--reverse",
+            "--no-merges",
+            "--no-show-signature",
+            "--format=%s",
+            &format!("{from}..{to}"),
+            "--",
+        ])
+    }
+}

@@ -1,0 +1,136 @@
+use std::collections::BTreeMap;
+
+use super::Git;
+use crate::error::{Error, Result};
+
+#[derive(Clone, Debug)]
+struct Ref {
+    commit: String,
+    points_to: String,
+    upstream: String,
+}
+
+/// Every local and remote-tracking branch, read in one call.
+#[derive(Clone, Debug)]
+pub struct Refs(BTreeMap<String, Ref>);
+
+impl Refs {
+    pub fn commit(&self, name: &str) -> Option<&str> {
+        self.0.get(name).map(|found| found.commit.as_str())
+    }
+
+    pub fn branch(&self, name: &str) -> Option<&str> {
+        self.commit(&format!("refs/heads/{name}"))
+    }
+
+    /// The remote's default branch, else `main` or `master`.
+    pub fn default_branch(&self) -> Option<&str> {
+        let named = |remote: &str| {
+            let prefix = format!("refs/remotes/{remote}/");
+            self.0.get(&format!("{prefix}HEAD"))?.points_to.strip_prefix(&prefix)
+        };
+        self.remote()
+            .and_then(named)
+            .or_else(|| ["main", "master"].into_iter().find(|name| self.branch(name).is_some()))
+    }
+
+    /// `origin`, else the only remote that has branches here.
+    fn remote(&self) -> Option<&str> {
+        let mut remotes: Vec<_> = self
+            .0
+            .keys()
+            .filter_map(|name| name.strip_prefix("refs/remotes/")?.split('/').next())
+            .collect();
+        remotes.dedup();
+        remotes.iter().find(|&&remote| remote == "origin" || remotes.len() == 1).copied()
+    }
+
+    /// The full name of the remote-tracking branch that `branch` follows or shares its name with.
+    pub fn upstream(&self, branch: &str) -> Option<String> {
+        let followed =
+            self.0.get(&format!("refs/heads/{branch}")).map(|local| local.upstream.clone());
+        let namesake = self.remote().map(|remote| format!("refs/remotes/{remote}/{branch}"));
+        followed
+            .into_iter()
+            .chain(namesake)
+            .find(|name| name.starts_with("refs/remotes/") && self.0.contains_key(name))
+    }
+}
+
+impl Git {
+    pub fn refs(&self) -> Result<Refs> {
+        let format = "--format=%(refname) %(objectname) %(symref) %(upstream)";
+        let printed = self.run(["for-each-ref", format, "refs/heads", "refs/remotes"])?;
+        let parse = |line: &str| {
+            let mut fields = line.split(' ').map(String::from);
+            Some((
+                fields.next()?,
+                Ref { commit: fields.next()?, points_to: fields.next()?, upstream: fields.next()? },
+            ))
+        };
+        Ok(Refs(printed.lines().filter_map(parse).collect()))
+    }
+
+    pub fn commit(&self, revision: &str) -> Result<Option<String>> {
+        self.ask([
+            "rev-parse",
+            "--quiet",
+            "--verify",
+            "--end-of-options",
+            &format!("{revision}^{{commit}}"),
+        ])
+    }
+
+    pub fn head(&self) -> Result<String> {
+        self.run(["rev-parse", "--verify", "HEAD"])
+    }
+
+    pub fn is_ancestor(&self, ancestor: &str, commit: &str) -> Result<bool> {
+        Ok(self.ask(["merge-base", "--is-ancestor", ancestor, commit])?.is_some())
+    }
+
+    pub fn merge_base(&self, one: &str, other: &str) -> Result<Option<String>> {
+        self.ask(["merge-base", one, other])
+    }
+
+    /// How many commits only `commit` has, and how many only `base` has.
+    pub fn ahead_behind(&self, commit: &str, base: &str) -> Result<(usize, usize)> {
+        let printed =
+            self.run(["rev-list", "--left-right", "--count", &format!("{commit}...{base}"), "--"])?;
+        let (ahead, behind) = printed
+            .split_once('\t')
+            .ok_or_else(|| Error::new(format!("git rev-list printed {printed}")))?;
+        Ok((ahead.parse()?, behind.parse()?))
+    }
+
+    /// Sets a branch only if it is still at `from`; `None` means that it must not exist.
+    pub fn set_branch(&self, branch: &str, from: Option<&str>, to: &str) -> Result<()> {
+        self.run([
+            "update-ref",
+            "-m",
+            "herdlane",
+            &format!("refs/heads/{branch}"),
+            to,
+            from.unwrap_or(""),
+        ])
+        .map(drop)
+    }
+
+    /// Fast-forwards a branch that is not checked out. Unlike `update-ref`, this refuses one that is being rebased.
+    pub fn advance_branch(&self, branch: &str, to: &str) -> Result<()> {
+        let quiet = [
+            "--no-tags",
+            "--no-write-fetch-head",
+            "--no-auto-gc",
+            "--no-recurse-submodules",
+            "--no-prune",
+        ];
+        self.run([&["fetch"], &quiet[..], &[".", &format!("{to}:refs/heads/{branch}")]].concat())
+            .map(drop)
+    }
+
+    /// Deletes a branch only if it is still at `commit`.
+    pub fn delete_branch(&self, branch: &str, commit: &str) -> Result<()> {
+        self.run(["update-ref", "-d", &format!("refs/heads/{branch}"), commit]).map(drop)
+    }
+}

@@ -1,0 +1,208 @@
+//! A row's state, and why it is in it.
+
+use std::fmt;
+
+use serde::{Serialize, Serializer};
+
+use super::{Limit, Obstacle};
+use crate::document::Problem;
+use crate::text;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum State {
+    Waiting,
+    Queued,
+    Starting,
+    Working,
+    Asking,
+    Limited,
+    Stalled,
+    NoAgent,
+    Stopped,
+    Ready,
+    Merging,
+    InReview,
+    Failed,
+    Merged,
+    Unknown,
+}
+
+impl fmt::Display for State {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Waiting => "waiting",
+            Self::Queued => "queued",
+            Self::Starting => "starting",
+            Self::Working => "working",
+            Self::Asking => "asking",
+            Self::Limited => "limited",
+            Self::Stalled => "stalled",
+            Self::NoAgent => "no-agent",
+            Self::Stopped => "stopped",
+            Self::Ready => "ready",
+            Self::Merging => "merging",
+            Self::InReview => "in-review",
+            Self::Failed => "failed",
+            Self::Merged => "merged",
+            Self::Unknown => "unknown",
+        })
+    }
+}
+
+impl Serialize for State {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Reason {
+    // Why a row does not start.
+    Unreadable(Problem),
+    Cycle(std::sync::Arc<str>),
+    /// `rows`: what is still to be merged. `unplanned`: those of them that no row works on.
+    Needs {
+        rows: Vec<String>,
+        unplanned: Vec<String>,
+        approvals: Vec<String>,
+    },
+    /// `elsewhere`: on another board.
+    Collides {
+        with: String,
+        on: String,
+        elsewhere: bool,
+    },
+    NameTaken {
+        board: String,
+    },
+    NoSlot {
+        max: usize,
+    },
+    Limit(Limit),
+
+    // What its worker is doing.
+    /// Something that passes by itself.
+    Busy(String),
+    Question(String),
+    Obstacle(Obstacle),
+    /// The turn is over, the row is not, and nudging has been given up.
+    Stalled {
+        lack: String,
+        last_message: String,
+    },
+    /// A batch worker has exited, and the row is not finished.
+    Exited {
+        lack: String,
+        last_words: String,
+    },
+    Gone(String),
+    Stopped(&'static str),
+    Interrupted,
+    Failed(String),
+    CannotLook(String),
+
+    // What keeps it from the base.
+    AwaitsMerge,
+    MergeBlocked(String),
+    TickedElsewhere {
+        base: String,
+    },
+    OffBoard,
+    Kept(String),
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Unreadable(problem) => write!(f, "{problem}"),
+            Self::Cycle(cycle) => write!(f, "these rows wait for each other: {cycle}"),
+            Self::Needs { rows, unplanned, approvals } => {
+                let parts = [
+                    ("waits for", rows),
+                    ("no row works on", unplanned),
+                    ("needs approval:", approvals),
+                ];
+                let parts = parts
+                    .iter()
+                    .filter(|part| !part.1.is_empty())
+                    .map(|(lead, names)| format!("{lead} {}", text::some(names)));
+                f.write_str(&parts.collect::<Vec<_>>().join("; "))
+            }
+            Self::Collides { with, on, .. } => write!(f, "collides with {with} on {on}"),
+            Self::NameTaken { board } => write!(f, "a lane of this name is live on {board}"),
+            Self::NoSlot { max } => write!(f, "no free slot (max_lanes: {max})"),
+            Self::Limit(limit) => write!(f, "usage limit: {}", text::line(&limit.message, 200)),
+            Self::Busy(what) | Self::Gone(what) | Self::Failed(what) => f.write_str(what),
+            Self::Question(question) => f.write_str(&text::line(question, 500)),
+            Self::Obstacle(obstacle) => write!(f, "{obstacle}"),
+            Self::Stalled { lack, last_message: said }
+            | Self::Exited { lack, last_words: said }
+                if said.is_empty() =>
+            {
+                f.write_str(lack)
+            }
+            Self::Stalled { lack, last_message: said }
+            | Self::Exited { lack, last_words: said } => {
+                write!(f, "{lack}; last said: {}", text::line(&text::tail(said, 4), 300))
+            }
+            Self::Stopped(how) => f.write_str(how),
+            Self::Interrupted => f.write_str("a person interrupted the turn"),
+            Self::CannotLook(why) => write!(f, "could not look: {why}"),
+            Self::AwaitsMerge => f.write_str("finished"),
+            Self::MergeBlocked(why) => write!(f, "the merge waits: {why}"),
+            Self::TickedElsewhere { base } => {
+                write!(f, "its boxes were ticked on {base} before the lane finished")
+            }
+            Self::OffBoard => f.write_str("started, but no longer on the board"),
+            Self::Kept(why) => write!(f, "lane kept: {why}"),
+        }
+    }
+}
+
+impl Reason {
+    /// What a person does to move the row on; `None` where it moves by itself.
+    pub fn next(&self, lane: &str) -> Option<String> {
+        let (restart, send) =
+            (format!("herdlane restart {lane}"), format!("herdlane send {lane} TEXT"));
+        Some(match self {
+            Self::Unreadable(problem) => format!("fix {}", problem.file),
+            Self::Cycle(_) => "remove one of these dependencies".into(),
+            Self::Needs { approvals, .. } if !approvals.is_empty() => {
+                format!("herdlane approve {}", text::quoted(&approvals[0]))
+            }
+            Self::Needs { unplanned, .. } if !unplanned.is_empty() => {
+                format!("add a row for {}", unplanned[0])
+            }
+            Self::NameTaken { .. } => {
+                "rename this lane, or finish that board and run herdlane clean".into()
+            }
+            Self::Question(_) => format!("answer in the pane, or {send}"),
+            Self::Obstacle(Obstacle::Draft) => "send or delete the draft in the pane".into(),
+            Self::Obstacle(_) => "answer or close it in the pane".into(),
+            Self::Stalled { .. } | Self::Interrupted => send,
+            Self::Exited { .. } | Self::Gone(_) | Self::Stopped(_) | Self::Failed(_) => restart,
+            Self::CannotLook(_) => "see that herdr runs and the worktree is there".into(),
+            Self::AwaitsMerge => format!("herdlane merge {lane}"),
+            Self::MergeBlocked(_) => format!("clear that, then herdlane merge {lane}"),
+            Self::TickedElsewhere { .. } => {
+                format!("untick them, or accept it with herdlane stop {lane}")
+            }
+            Self::OffBoard => format!("put the row back, or herdlane stop {lane}"),
+            Self::Kept(_) => "herdlane clean".into(),
+            Self::Needs { .. }
+            | Self::Collides { .. }
+            | Self::NoSlot { .. }
+            | Self::Limit(_)
+            | Self::Busy(_) => return None,
+        })
+    }
+
+    /// Whether to tell someone. What a person did on purpose is no news to them.
+    pub fn needs_attention(&self) -> bool {
+        match self {
+            Self::Needs { rows, unplanned, .. } => rows.is_empty() || !unplanned.is_empty(),
+            Self::Stopped(_) | Self::Interrupted | Self::Kept(_) => false,
+            _ => self.next("").is_some(),
+        }
+    }
+}

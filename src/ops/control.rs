@@ -1,0 +1,357 @@
+//! What the operator or the coordinator decides.
+
+use super::keyboard::Message;
+use super::record::record;
+use super::remove::{self, Removal};
+use super::{Depth, Observer, Repo, dispatch, land, panes};
+use crate::document::same_approval;
+use crate::error::{Error, Result};
+use crate::handover::{self, Timeouts};
+use crate::lane::{Approval, Halt, Lane, Run, SECOND, Tries, Why, Worker, WorkerKind};
+use crate::schedule::{self, Action, Dependency, Snapshot};
+use crate::store::Store;
+use crate::sys::{self, Lock};
+use crate::text;
+
+/// Whoever does the work does not get to accept it.
+pub fn refuse_workers(repo: &Repo, command: &str) -> Result<()> {
+    match &repo.env.worker_of {
+        Some(lane) => Err(Error::new(format!("the worker of lane {lane} cannot {command}"))
+            .next("end your turn; the operator decides this")),
+        None => Ok(()),
+    }
+}
+
+pub fn lane(store: &Store, name: &str) -> Result<Lane> {
+    if let Some(lane) = store.get(&name.to_lowercase())? {
+        return Ok(lane);
+    }
+    let live: Vec<String> = store.all::<Lane>()?.into_iter().map(|lane| lane.name).collect();
+    let next = if live.is_empty() {
+        "no lane has started; see `herdlane status`".into()
+    } else {
+        format!("live lanes: {}", text::some(&live))
+    };
+    Err(Error::new(format!("there is no live lane {name}")).next(next))
+}
+
+/// The lane and its newest row, with nobody else at work on it.
+fn hold(repo: &Repo, name: &str) -> Result<(Store, Lock, Lane, Run)> {
+    let name = lane(&repo.reading_store()?, name)?.name;
+    let busy = || {
+        Error::new(format!("lane {name} is being started or prompted"))
+            .next("try again in a moment")
+    };
+    let job = Lock::within(&repo.job_lock(&name), 15 * SECOND)?.ok_or_else(busy)?;
+    job.set_note("")?;
+    let store = repo.store()?;
+    let run = store.runs(&name)?.pop().filter(Run::is_live).ok_or_else(|| {
+        Error::new(format!("lane {name} works on no row now")).next("see `herdlane status`")
+    })?;
+    let lane = lane(&store, &name)?;
+    Ok((store, job, lane, run))
+}
+
+/// A snapshot in which every finish and merge that has happened is recorded.
+fn settle(repo: &Repo, store: &Store, board: &str) -> Result<Snapshot> {
+    let mut observer = Observer::new(repo.clone(), board.into());
+    loop {
+        let snapshot = observer.observe(store, Depth::Decide)?;
+        let mut actions = schedule::decide(&snapshot).actions;
+        actions.retain(
+            |action| matches!(action, Action::Record { after, .. } if after.order.is_none()),
+        );
+        if !record(repo, store, &snapshot, &actions)? {
+            return Ok(snapshot);
+        }
+    }
+}
+
+/// Types the text into the lane's chat, or hands it over through `brief`. A finished row is opened again.
+pub fn send(repo: &Repo, name: &str, words: &str) -> Result<&'static str> {
+    let (store, job, lane, run) = hold(repo, name)?;
+    let update = |change: &dyn Fn(&mut Run)| {
+        store.update(&run.key(), |run: &mut Run| {
+            run.reopen();
+            (run.halt, run.tries) = (None, Tries::default());
+            change(run);
+        })?;
+        store.log(
+            &lane.board,
+            Some(&lane.name),
+            "note",
+            &format!("message: {}", text::line(words, 300)),
+        )
+    };
+    if lane.launch.as_ref().is_some_and(|launch| launch.kind != WorkerKind::Interactive) {
+        update(&|run| (run.message, run.feedback_due) = (Some(words.into()), true))?;
+        drop(job);
+        repo.ring();
+        return Ok("its worker runs again with the message in its brief");
+    }
+    let reading = match panes::worker(repo, &lane) {
+        Worker::Agent { reading, .. } => reading,
+        Worker::Unknown(why) => return Err(Error::new(format!("nothing was sent: {why}"))),
+        _ => {
+            return Err(Error::new(format!("nothing was sent: lane {name} has no agent"))
+                .next(format!("herdlane restart {name}")));
+        }
+    };
+    if run.order.is_some_and(|order| order.why.needs_fresh_chat()) && reading.obstacle().is_none() {
+        return Err(Error::new("nothing was sent: the lane is about to get a fresh chat")
+            .next("try again in a moment"));
+    }
+    // A leading space keeps `!` and `/` from running anything.
+    let line = handover::check_line(words)
+        .map(|line| if line.starts_with(['!', '/', '#', '?']) { format!(" {line}") } else { line });
+    if line.is_err() {
+        store.update(&run.key(), |run: &mut Run| run.message = Some(words.into()))?;
+    }
+    let message = Message {
+        id: None,
+        line: line.as_deref().unwrap_or("/herdlane:continue the operator has a message for you"),
+        fresh: false,
+    };
+    let (told_at, mut keyboard) = (sys::now(), panes::keyboard(repo, &lane)?);
+    let mut delivery = keyboard.begin(&message)?;
+    let delivered = keyboard.finish(
+        &mut delivery,
+        message.line,
+        Timeouts { idle: 2 * SECOND, ..(&repo.config.handover).into() },
+        &mut |_| {},
+    );
+    if let (Err(_), handover::Stage::WaitIdle, Some(obstacle)) =
+        (&delivered, delivery.stage, reading.obstacle())
+    {
+        store.update(&run.key(), |current: &mut Run| current.message = run.message.clone())?;
+        return Err(Error::new(format!("nothing was sent: {obstacle}"))
+            .next(format!("deal with that in pane {} first", keyboard.eyes.pane)));
+    }
+    delivered?;
+    update(&|run| run.told_at = run.told_at.max(told_at))?;
+    drop(job);
+    repo.ring();
+    Ok("delivered")
+}
+
+/// `name` may leave out who approves, where that is unambiguous.
+pub fn approve(repo: &Repo, board: &str, name: &str, only_plan: Option<&str>) -> Result<Approval> {
+    let snapshot =
+        Observer::new(repo.clone(), board.into()).observe(&repo.reading_store()?, Depth::Decide)?;
+    let mut asked: Vec<Approval> = Vec::new();
+    for need in snapshot.graph.nodes.iter().flat_map(|node| &node.needs) {
+        if let Dependency::Approval { plan, name } = need
+            && only_plan.is_none_or(|only| only == plan)
+            && !asked.iter().any(|known| known.plan == *plan && same_approval(&known.name, name))
+        {
+            asked.push(Approval { plan: plan.clone(), name: name.clone() });
+        }
+    }
+    let is_given = |asked: &Approval| {
+        snapshot
+            .approvals
+            .iter()
+            .any(|given| given.plan == asked.plan && same_approval(&given.name, &asked.name))
+    };
+    let is_meant = |asked: &&Approval| {
+        same_approval(&asked.name, name)
+            || asked.name.split_once(':').is_some_and(|(_, what)| same_approval(what.trim(), name))
+    };
+    let (given, open): (Vec<&Approval>, Vec<_>) =
+        asked.iter().filter(is_meant).partition(|asked| is_given(asked));
+    let describe = |approvals: &[&Approval]| {
+        text::some(
+            &approvals
+                .iter()
+                .map(|approval| format!("“{}” of {}", approval.name, approval.plan))
+                .collect::<Vec<_>>(),
+        )
+    };
+    let approval = match (&open[..], given.first()) {
+        ([one], _) | ([], Some(one)) => (*one).clone(),
+        ([], None) if asked.is_empty() => {
+            return Err(Error::new(format!("no row of {board} waits for an approval")));
+        }
+        ([], None) => {
+            return Err(Error::new(format!("no row waits for “{name}”"))
+                .next(format!("they wait for {}", describe(&asked.iter().collect::<Vec<_>>()))));
+        }
+        (several, _) => {
+            return Err(Error::new(format!("that could be {}", describe(several)))
+                .next("give the whole name, and --plan"));
+        }
+    };
+    let store = repo.store()?;
+    store.put(&format!("{}\n{}", approval.plan, approval.name), &approval)?;
+    store.log(board, None, "note", &format!("approved: {}", approval.name))?;
+    repo.ring();
+    Ok(approval)
+}
+
+/// Lands the lane's finished rows in order. `tell` hears of each.
+pub fn merge(repo: &Repo, name: &str, tell: &mut dyn FnMut(&str)) -> Result<()> {
+    let lane = lane(&repo.reading_store()?, name)?;
+    let store = repo.store()?;
+    let snapshot = settle(repo, &store, &lane.board)?;
+    let finished: Vec<&Run> = snapshot
+        .runs
+        .iter()
+        .filter(|run| run.lane == lane.name && run.is_live() && run.finish.is_some())
+        .collect();
+    if finished.is_empty() {
+        let outcomes = schedule::decide(&snapshot).outcomes;
+        let latest = outcomes
+            .iter()
+            .rfind(|outcome| outcome.run.as_ref().is_some_and(|run| run.lane == lane.name));
+        let state = latest.map(|outcome| {
+            format!(
+                ": it is {}{}",
+                outcome.state,
+                outcome.reason.as_ref().map(|reason| format!(" ({reason})")).unwrap_or_default()
+            )
+        });
+        return Err(Error::new(format!(
+            "lane {} has no finished row{}",
+            lane.name,
+            state.unwrap_or_default()
+        )));
+    }
+    for run in &finished {
+        store.update(&run.key(), |current: &mut Run| {
+            (current.merge_wanted, current.blocked) = (current.finish == run.finish, None)
+        })?;
+    }
+    for run in finished {
+        loop {
+            let lock = Lock::wait(&repo.merge_lock())?;
+            settle(repo, &store, &lane.board)?;
+            match store.get::<Run>(&run.key())?.unwrap_or_default() {
+                current if !current.is_live() => {
+                    break tell(&format!(
+                        "{} {} is merged into {}",
+                        lane.name,
+                        run.label(),
+                        snapshot.base.branch
+                    ));
+                }
+                Run { blocked: Some(blocked), .. } => {
+                    return Err(Error::new(format!(
+                        "the merge of {} waits: {}",
+                        run.label(),
+                        blocked.why
+                    )));
+                }
+                current if current.finish == run.finish => land::land(repo, lock, &current)?,
+                _ => {
+                    let feedback = store
+                        .runs(&lane.name)?
+                        .pop()
+                        .and_then(|last| last.feedback)
+                        .unwrap_or_default();
+                    return Err(Error::new(format!(
+                        "{} went back to its lane. {feedback}",
+                        run.label()
+                    )));
+                }
+            }
+        }
+    }
+    repo.ring();
+    Ok(())
+}
+
+/// Ends the lane's worker. Its worktree, branch and chat stay.
+pub fn stop(repo: &Repo, name: &str) -> Result<()> {
+    let (store, job, lane, run) = hold(repo, name)?;
+    let halt = |halt| store.update(&run.key(), |run: &mut Run| run.halt = halt);
+    halt(Some(Halt::Stopped))?;
+    remove::processes(repo, &lane, true).inspect_err(|_| drop(halt(run.halt.clone())))?;
+    store.log(&lane.board, Some(&lane.name), "note", "stopped by hand")?;
+    drop(job);
+    repo.ring();
+    Ok(())
+}
+
+/// Starts the lane's worker again, in its own chat where there is one.
+pub fn restart(repo: &Repo, name: &str) -> Result<()> {
+    let (store, job, lane, run) = hold(repo, name)?;
+    if run.finish.is_some() {
+        return Err(Error::new(format!("{} is finished", run.label()))
+            .next(format!("`herdlane send {name} TEXT` opens it again")));
+    }
+    if matches!(panes::worker(repo, &lane), Worker::Agent { .. } | Worker::Batch) {
+        remove::processes(repo, &lane, true)?;
+    }
+    // The board may have been corrected since, as after a mistyped model.
+    let snapshot = Observer::new(repo.clone(), run.board.clone()).observe(&store, Depth::Decide)?;
+    let row = snapshot.graph.row_of(&run);
+    let run = store.update(&run.key(), |run: &mut Run| {
+        let why = match run.order {
+            Some(order) if order.why.needs_fresh_chat() => order.why,
+            _ if run.feedback_due => Why::Repair,
+            _ => Why::Resume,
+        };
+        *run = Run {
+            halt: None,
+            tries: Tries::default(),
+            repairs: 0,
+            feedback_due: false,
+            ..run.ordered(why, sys::now(), 0)
+        };
+        row.into_iter().for_each(|row| run.model = snapshot.graph.nodes[row].model.clone());
+    })?;
+    store.log(&lane.board, Some(&lane.name), "note", "restarted by hand")?;
+    drop(job);
+    dispatch::dispatch(repo, &run)?;
+    repo.ring();
+    match store.get::<Run>(&run.key())?.and_then(|run| run.halt) {
+        Some(Halt::Failed(why)) => Err(Error::new(why)),
+        _ => Ok(()),
+    }
+}
+
+/// Removes every lane that no row needs any more, as far as nothing would be lost.
+pub fn clean(repo: &Repo, dry_run: bool) -> Result<Vec<Removal>> {
+    let store = repo.reading_store()?;
+    let mut snapshots = std::collections::HashMap::new();
+    let mut removals = Vec::new();
+    for lane in store.all::<Lane>()? {
+        let look = || match dry_run {
+            true => Observer::new(repo.clone(), lane.board.clone()).observe(&store, Depth::Decide),
+            false => settle(repo, &store, &lane.board),
+        };
+        let snapshot = match snapshots.entry(lane.board.clone()).or_insert_with(look) {
+            Ok(snapshot) => Some(&*snapshot),
+            Err(_) if !lane.checkout.join(&lane.board).exists() => None,
+            Err(error) => return Err(error.clone()),
+        };
+        let settled = |run: &Run| match snapshot {
+            Some(snapshot) if snapshot.is_done(&run.plan, &run.phases) => run.finish.is_some(),
+            Some(snapshot) if snapshot.graph.row_of(run).is_some() => false,
+            _ => run.halt == Some(Halt::Stopped),
+        };
+        let needed = snapshot.and_then(|snapshot| {
+            snapshot.graph.nodes.iter().find(|node| node.lane == lane.name && !node.done)
+        });
+        removals.push(match needed {
+            Some(node) => Removal {
+                lane: lane.name.clone(),
+                kept: Some(format!("{} is not merged", crate::lane::label(&node.phases))),
+                remarks: Vec::new(),
+            },
+            None => remove::lane(repo, &lane.name, &settled, dry_run)?,
+        });
+    }
+    repo.ring();
+    Ok(removals)
+}
+
+pub fn lanes_at_work(repo: &Repo, board: &str) -> Result<std::collections::BTreeSet<String>> {
+    Ok(repo
+        .reading_store()?
+        .all::<Run>()?
+        .into_iter()
+        .filter(|run| run.board == board && run.is_live())
+        .map(|run| run.lane)
+        .collect())
+}

@@ -1,0 +1,128 @@
+//! The chat that runs `/orchestrate`: woken only for judgement, and handed over when it has grown long.
+
+use super::keyboard::{Keyboard, Message};
+use super::{Repo, handover, hook};
+use crate::error::Result;
+use crate::handover::{MAX_LINE, Timeouts};
+use crate::herdr::Herdr;
+use crate::lane::{Chat, Coordinator, Look, SECOND, Watch};
+use crate::schedule::Snapshot;
+use crate::store::Store;
+use crate::text;
+
+fn has_note(store: &Store, coordinator: &Coordinator) -> Result<bool> {
+    let chat: Option<Chat> = store.get(&hook::pane_key(&coordinator.pane))?;
+    Ok(chat
+        .is_some_and(|chat| chat.session == coordinator.session && chat.handover_note().is_some()))
+}
+
+pub fn has_news(store: &Store, snapshot: &Snapshot, untold: bool) -> Result<bool> {
+    snapshot
+        .watch
+        .coordinator
+        .as_ref()
+        .map_or(Ok(false), |coordinator| Ok(untold || has_note(store, coordinator)?))
+}
+
+fn timeouts(repo: &Repo, idle: i64) -> Timeouts {
+    Timeouts { idle, ..(&repo.config.handover).into() }
+}
+
+/// Does nothing while the coordinator works or a person types there; what gathers meanwhile goes into one line.
+pub fn attend(repo: &Repo, board: &str) -> Result<()> {
+    let store = repo.store()?;
+    let watch: Watch = store.get(board)?.unwrap_or_default();
+    let Some((coordinator, socket)) = watch.coordinator.as_ref().zip(watch.socket.as_ref()) else {
+        return Ok(());
+    };
+    let Ok(mut keyboard) = Keyboard::take(&repo.env, Herdr::at(socket), &coordinator.pane) else {
+        return Ok(());
+    };
+    let renewal = format!("renew:{}", coordinator.session);
+    let set = |new: Option<Coordinator>| {
+        store.update(board, |watch: &mut Watch| {
+            watch.coordinator = if watch.coordinator.as_ref() == Some(coordinator) {
+                new
+            } else {
+                watch.coordinator.take()
+            }
+        })
+    };
+    let reading = match keyboard.eyes.look() {
+        Look::Agent(reading) => reading,
+        _ => return Ok(()),
+    };
+    if reading.session.as_ref().is_some_and(|session| *session != coordinator.session)
+        && !keyboard.has_begun(&renewal)
+    {
+        // The pane has gone on to other work. `/orchestrate` signs up again.
+        return set(None).map(drop);
+    }
+    if reading.is_running()
+        || (reading.obstacle().is_some() && !keyboard.holds_own_text(&reading.input))
+    {
+        return Ok(());
+    }
+    if has_note(&store, coordinator)? {
+        let line = format!("/orchestrate {board}");
+        return match keyboard.deliver(
+            &Message { id: Some(renewal), line: &line, fresh: true },
+            timeouts(repo, 3 * SECOND),
+        ) {
+            Ok(()) => {
+                let session = if let Look::Agent(reading) = keyboard.eyes.look() {
+                    reading.session
+                } else {
+                    None
+                };
+                set(session.map(|session| Coordinator { session, ..coordinator.clone() }))?;
+                store.log(board, None, "note", "the coordinator has a fresh chat")
+            }
+            Err(error) => set(None)
+                .and_then(|_| handover::announce_abort(Some(repo), &mut keyboard, &error, &line)),
+        };
+    }
+    let untold: Vec<_> =
+        watch.alerts.iter().filter(|(_, alert)| alert.logged && !alert.told).collect();
+    let Some(newest) = untold.iter().map(|(_, alert)| alert.since).max() else { return Ok(()) };
+    let summaries: Vec<&str> = untold.iter().map(|(_, alert)| alert.summary.as_str()).collect();
+    let line = text::line(
+        &format!(
+            "herdlane: {}. See herdlane status {}",
+            text::some(&summaries),
+            text::quoted(board)
+        ),
+        MAX_LINE,
+    );
+    keyboard.deliver(
+        &Message { id: Some(format!("wake:{newest}:{line}")), line: &line, fresh: false },
+        timeouts(repo, SECOND),
+    )?;
+    let told = |watch: &mut Watch| {
+        for (key, said) in &untold {
+            watch
+                .alerts
+                .get_mut(*key)
+                .into_iter()
+                .for_each(|alert| alert.told |= alert.identity == said.identity);
+        }
+    };
+    store.update(board, told).map(drop)
+}
+
+/// The watcher's last word. It is in the history too, so a pane that cannot take it is no error.
+pub fn take_leave(repo: &Repo, store: &Store, snapshot: &Snapshot) {
+    let (board, watch) = (snapshot.path(), &snapshot.watch);
+    let _ = store.log(board, None, "note", "every row is merged");
+    let Some((coordinator, socket)) = watch.coordinator.as_ref().zip(watch.socket.as_ref()) else {
+        return;
+    };
+    let _ = store.update(board, |watch: &mut Watch| watch.coordinator = None);
+    let line = text::line(&format!("herdlane: every row of {board} is merged."), MAX_LINE);
+    if let Ok(mut keyboard) = Keyboard::take(&repo.env, Herdr::at(socket), &coordinator.pane)
+        && matches!(keyboard.eyes.look(), Look::Agent(reading) if reading.session.as_ref() == Some(&coordinator.session))
+    {
+        let _ = keyboard
+            .deliver(&Message { id: None, line: &line, fresh: false }, timeouts(repo, 2 * SECOND));
+    }
+}

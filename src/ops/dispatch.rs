@@ -1,0 +1,208 @@
+//! Carrying out a run's order: get the worktree ready, then launch a worker or prompt the one that is there.
+
+use super::keyboard::Message;
+use super::launch::Launcher;
+use super::{Repo, docs_branch, panes, prepare};
+use crate::claude::transcript;
+use crate::error::{Error, Result};
+use crate::handover::Timeouts;
+use crate::herdr::Herdr;
+use crate::lane::{Chat, Halt, Lane, Look, Order, Run, SECOND, Watch, Why, Worker, WorkerKind};
+use crate::store::Store;
+use crate::sys::{self, Lock};
+
+/// Does nothing if the run is no longer as `expected`. A failure that will not pass by itself fails the row.
+pub fn dispatch(repo: &Repo, expected: &Run) -> Result<()> {
+    let Some(job) = Lock::take(&repo.job_lock(&expected.lane))? else { return Ok(()) };
+    job.set_note("")?;
+    let (store, key) = (repo.store()?, expected.key());
+    let (true, Some(order), Some(lane)) =
+        (store.get(&key)?.as_ref() == Some(expected), expected.order, store.get(&expected.lane)?)
+    else {
+        return Ok(());
+    };
+    let watch: Watch = store.get(&expected.board)?.unwrap_or_default();
+    let mut dispatch = Dispatch {
+        repo: &repo.under(&watch),
+        store: &store,
+        job: &job,
+        watch,
+        lane,
+        run: expected.clone(),
+        order,
+    };
+    let outcome = dispatch.carry_out();
+    let herdr_is_down =
+        || dispatch.watch.socket.as_ref().is_some_and(|socket| Herdr::at(socket).agents().is_err());
+    let failure = outcome.as_ref().err().filter(|_| !herdr_is_down());
+    store.update(&key, |run: &mut Run| match (&outcome, failure) {
+        _ if run.order != Some(order) => {}
+        (Ok(true), _) => run.order = None,
+        (_, Some(error)) => run.halt = run.halt.take().or(Some(Halt::Failed(error.to_string()))),
+        _ => run.order = Some(Order { not_before: sys::now() + SECOND, ..order }),
+    })?;
+    Ok(())
+}
+
+struct Dispatch<'a> {
+    repo: &'a Repo,
+    store: &'a Store,
+    job: &'a Lock,
+    watch: Watch,
+    lane: Lane,
+    run: Run,
+    order: Order,
+}
+
+impl Dispatch<'_> {
+    /// False if the order has to wait.
+    fn carry_out(&mut self) -> Result<bool> {
+        let worker = panes::worker(self.repo, &self.lane);
+        let launch = self.lane.launch.clone().unwrap_or_default();
+        let chat: Option<Chat> = self.store.get(&self.lane.name)?;
+        if launch.order == self.order.at {
+            // An earlier attempt launched a worker for this very order.
+            let prompted = chat.as_ref().is_some_and(|chat| chat.prompted_at >= launch.at);
+            if launch.began || prompted || matches!(worker, Worker::Agent { restarted: false, .. })
+            {
+                return Ok(true);
+            }
+            if sys::now() < launch.at + 3 * SECOND {
+                return Ok(false);
+            }
+        }
+        if matches!(worker, Worker::Batch | Worker::Unknown(_)) {
+            return Ok(false);
+        }
+        self.ready_worktree()?;
+
+        let kind = match (&self.repo.config.agent.command[..], &self.watch.socket) {
+            ([_, ..], _) => WorkerKind::Command,
+            (_, None) => WorkerKind::Print,
+            (_, Some(_)) => WorkerKind::Interactive,
+        };
+        let mut vacated = false;
+        if let Worker::Agent { restarted, .. } = worker {
+            let (mut keyboard, id) = (
+                panes::keyboard(self.repo, &self.lane),
+                Some(format!("{}:{}", self.run.key(), self.order.at)),
+            );
+            let Ok(keyboard) = &mut keyboard else { return Ok(false) };
+            // `/model` would change the user's default, so another model means another process.
+            if kind == launch.kind
+                && launch.model == self.run.model
+                && !restarted
+                && !matches!(self.order.why, Why::Resume | Why::Relaunch)
+            {
+                return self.prompt(keyboard, id);
+            }
+            vacated = keyboard.exit(id)?;
+            if !vacated {
+                let Ok(open) = panes::closable(self.repo, &self.lane, false) else {
+                    return Ok(false);
+                };
+                open.iter()
+                    .rev()
+                    .take(1)
+                    .try_for_each(|pane| keyboard.eyes.herdr.close_pane(pane))?;
+            }
+        }
+
+        let has_history = |chat: &&Chat| {
+            chat.prompted_at >= self.run.started_at || chat.started_at >= self.run.started_at
+        };
+        let session = chat.as_ref().filter(has_history).map(|chat| chat.session.as_str());
+        let resume = session.filter(|session| {
+            !self.order.why.needs_fresh_chat()
+                && transcript::find(&self.repo.env.claude_home, session).is_some()
+        });
+        let line = if resume.is_some() { self.line(self.order.why) } else { self.line(Why::Begin) };
+        if line.is_some() {
+            self.store.update(&self.run.key(), |run: &mut Run| {
+                run.told_at = sys::now().max(self.order.at)
+            })?;
+        }
+        let mut launcher = Launcher {
+            repo: self.repo,
+            store: self.store,
+            lane: &mut self.lane,
+            run: &self.run,
+            order: self.order.at,
+            vacated,
+        };
+        let herdr = self.watch.socket.as_ref().map(Herdr::at);
+        match herdr.as_ref().filter(|_| kind == WorkerKind::Interactive) {
+            Some(herdr) => launcher.agent(herdr, resume, line.as_deref())?,
+            None => launcher.batch(herdr.as_ref(), kind)?,
+        }
+        Ok(true)
+    }
+
+    fn ready_worktree(&mut self) -> Result<()> {
+        let (repo, store) = (self.repo, self.store);
+        let base = repo.current_base()?;
+        prepare::lane(repo, store, self.job, &mut self.lane, &base)?;
+        if self.run.fork.is_some() && self.order.why != Why::Repair {
+            return Ok(());
+        }
+        let mut current = prepare::take_in(repo, store, &self.lane, &base, &base.commit)?;
+        if let Some(docs) = docs_branch::pending(repo, &self.watch, &store.all()?, &base)?
+            && !prepare::take_in(repo, store, &self.lane, &base, &docs.commit)?
+        {
+            return Err(Error::new(format!("{} does not merge into the lane", docs.branch))
+                .next("merge it there by hand"));
+        }
+        current |= self.run.fork.is_some();
+        let head = crate::git::Git::at(&self.lane.worktree).head()?;
+        let behind = format!(
+            "The lane could not take in {0} by itself. First run `git merge {0}`, resolve the conflicts and commit.",
+            base.name()
+        );
+        self.run = store.update(&self.run.key(), |run: &mut Run| {
+            run.fork.get_or_insert(head);
+            run.feedback = run.feedback.take().or((!current).then_some(behind));
+        })?;
+        Ok(())
+    }
+
+    fn prompt(&self, keyboard: &mut super::keyboard::Keyboard, id: Option<String>) -> Result<bool> {
+        let line = self.line(self.order.why).unwrap_or_default();
+        self.store.update(&self.run.key(), |run: &mut Run| {
+            if run.told_at < self.order.at {
+                run.told_at = sys::now().max(self.order.at);
+            }
+        })?;
+        let timeouts = Timeouts { idle: 2 * SECOND, ..(&self.repo.config.handover).into() };
+        let Err(error) = keyboard.deliver(
+            &Message { id, line: &line, fresh: self.order.why.needs_fresh_chat() },
+            timeouts,
+        ) else {
+            return Ok(true);
+        };
+        // What a person or a crash has put in the way is no failure: the order waits, and goes on where it stopped.
+        match keyboard.eyes.look() {
+            Look::Agent(reading) if keyboard.holds_own_text(&reading.input) => Err(error),
+            Look::Agent(reading) if reading.obstacle().is_none() && !reading.is_running() => {
+                Err(error)
+            }
+            _ => Ok(false),
+        }
+    }
+
+    /// Commands, because they are short, and `brief` has the rest.
+    fn line(&self, why: Why) -> Option<String> {
+        let go_on = |because| Some(format!("/herdlane:continue {because}"));
+        match why {
+            Why::Begin | Why::Renew => Some(format!(
+                "/herdlane:implement lane {}, {}",
+                self.run.lane,
+                crate::text::line(&self.run.label(), 80)
+            )),
+            Why::Repair => go_on("your row was sent back"),
+            Why::Nudge => go_on("your row is not finished"),
+            Why::Retry => go_on("after an API error"),
+            Why::Resume => go_on("you were restarted"),
+            Why::Relaunch => None,
+        }
+    }
+}

@@ -1,0 +1,59 @@
+//! Effects: observing, starting, typing, merging, removing and watching. Every one can be run again after a crash.
+
+mod alerts;
+pub mod batch;
+pub mod brief;
+mod combine;
+pub mod control;
+mod coordinator;
+pub mod demo;
+mod dispatch;
+mod docs_branch;
+mod eyes;
+pub mod handover;
+pub mod hook;
+pub mod init;
+mod keyboard;
+mod land;
+mod launch;
+mod leftovers;
+mod observe;
+mod panes;
+mod ports;
+pub mod preflight;
+mod prepare;
+mod pulse;
+mod record;
+pub mod remove;
+mod repo;
+pub mod report;
+mod shelf;
+pub mod watch;
+mod work;
+
+use std::path::PathBuf;
+
+pub use observe::{Depth, Observer};
+pub use repo::Repo;
+
+/// What the process was started with.
+#[derive(Clone, Debug)]
+pub struct Env {
+    pub cwd: PathBuf,
+    pub exe: PathBuf,
+    pub home: PathBuf,
+    /// The folders of PATH.
+    pub path: Vec<PathBuf>,
+    /// Port leases and pane locks, which hold across repositories.
+    pub machine_state: PathBuf,
+    pub claude_home: PathBuf,
+    /// The user's own choice of the context at which Claude Code compacts.
+    pub compact_window: Option<u64>,
+    pub socket: PathBuf,
+    /// The herdr pane that this process runs in.
+    pub pane: Option<String>,
+    /// The Claude Code chat that started it.
+    pub session: Option<String>,
+    /// Set for a lane's worker and all that it starts.
+    pub worker_of: Option<String>,
+}

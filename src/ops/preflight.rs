@@ -1,0 +1,165 @@
+//! What `run` checks before it makes anything.
+
+use std::collections::BTreeSet;
+
+use super::{Depth, Observer, Repo, docs_branch};
+use crate::claude;
+use crate::config::Merge;
+use crate::error::{Error, Result};
+use crate::herdr::Herdr;
+use crate::lane::{Coordinator, Reason, State, Watch};
+use crate::schedule::{self, Snapshot};
+use crate::store::Store;
+use crate::sys::process;
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    pub merge: Option<Merge>,
+    pub permission_mode: Option<String>,
+    pub headless: bool,
+    pub docs_branch: bool,
+}
+
+impl Options {
+    fn apply(&self, repo: &Repo, watch: &mut Watch) {
+        watch.merge = self.merge;
+        watch.permission_mode = self.permission_mode.clone();
+        watch.socket = (!self.headless).then(|| repo.env.socket.clone());
+        watch.coordinator =
+            coordinator(repo).filter(|_| !self.headless).or(watch.coordinator.take());
+    }
+}
+
+fn coordinator(repo: &Repo) -> Option<Coordinator> {
+    Some(Coordinator { pane: repo.env.pane.clone()?, session: repo.env.session.clone()? })
+}
+
+/// The board as a watcher with these options would see it. Nothing is written.
+pub fn preview(repo: &Repo, board: &str, options: &Options) -> Result<Snapshot> {
+    let store = repo.reading_store()?;
+    let mut watch: Watch = store.get(board)?.unwrap_or_default();
+    options.apply(repo, &mut watch);
+    Observer::new(repo.clone(), board.into()).observe_under(
+        &store,
+        Some(watch),
+        Depth::Decide,
+        &BTreeSet::new(),
+    )
+}
+
+/// Refuses what cannot run, records the options, and returns warnings.
+pub fn prepare(repo: &Repo, board: &str, options: &Options) -> Result<Vec<String>> {
+    repo.git.require_version()?;
+    let snapshot = preview(repo, board, options)?;
+    if let Some(problem) = snapshot
+        .board
+        .problems
+        .iter()
+        .find(|problem| problem.is_error())
+        .filter(|_| snapshot.board.rows.is_empty())
+    {
+        return Err(problem.clone().into());
+    }
+    if snapshot.board.rows.is_empty() {
+        return Err(Error::new(format!("{board} has no rows")).next("add one to its Lanes table"));
+    }
+    if snapshot.config.merge == Merge::Pr {
+        return Err(Error::new("merge: pr is not supported").next("choose ask or auto"));
+    }
+    let decision = schedule::decide(&snapshot);
+    let open = || decision.outcomes.iter().filter(|outcome| outcome.state != State::Merged);
+    let unreadable: Vec<_> = open()
+        .filter_map(|outcome| {
+            if let Some(Reason::Unreadable(problem)) = &outcome.reason {
+                Some(problem)
+            } else {
+                None
+            }
+        })
+        .collect();
+    if let Some(problem) =
+        unreadable.first().filter(|_| unreadable.len() == open().count() && !options.docs_branch)
+    {
+        return Err((*problem).clone().into());
+    }
+    if !decision.all_merged() {
+        require_programs(repo, options)?;
+    }
+    let docs = if options.docs_branch {
+        docs_branch::commit(repo, &snapshot)?
+    } else {
+        snapshot.watch.docs.clone()
+    };
+    let mut warnings = warnings(repo, &snapshot, options)?;
+    warnings.extend(docs.iter().filter(|_| docs != snapshot.watch.docs).map(|docs| {
+        format!("lanes start from {}, which adds {}", docs.branch, crate::text::some(&docs.files))
+    }));
+    repo.store()?.update(board, |watch: &mut Watch| {
+        options.apply(repo, watch);
+        watch.docs = docs;
+    })?;
+    Ok(warnings)
+}
+
+/// Tells a running watcher of a new coordinator, and of the options that were given.
+pub fn rejoin(repo: &Repo, store: &Store, board: &str, options: &Options) -> Result<Vec<String>> {
+    let watch: Watch = store.get(board)?.unwrap_or_default();
+    let kept = Options {
+        merge: options.merge.or(watch.merge),
+        permission_mode: options.permission_mode.clone().or(watch.permission_mode),
+        headless: watch.socket.is_none(),
+        docs_branch: options.docs_branch,
+    };
+    let repo = Repo {
+        env: super::Env { socket: watch.socket.unwrap_or_default(), ..repo.env.clone() },
+        ..repo.clone()
+    };
+    prepare(&repo, board, &kept).inspect(|_| repo.ring())
+}
+
+fn require_programs(repo: &Repo, options: &Options) -> Result<()> {
+    if !options.headless {
+        Herdr::at(&repo.env.socket).require_version().map_err(|error| match (&error.next, process::find("herdr", &repo.env.path)) {
+            (Some(_), _) => error,
+            (None, Some(_)) => error.next("start herdr and run this in one of its panes, or use --headless"),
+            (None, None) => error.next("install herdr (https://herdr.dev) and run this in one of its panes, or use --headless"),
+        })?;
+    }
+    if repo.config.agent.command.is_empty()
+        && process::find(claude::PROGRAM, &repo.env.path).is_none()
+    {
+        return Err(Error::new("Claude Code (`claude`) is not on PATH").next(claude::INSTALL));
+    }
+    for role in ["GIT_AUTHOR_IDENT", "GIT_COMMITTER_IDENT"] {
+        repo.git.run(["var", role]).map_err(|_| {
+            Error::new("git does not know who commits")
+                .next("set user.name and user.email with `git config`")
+        })?;
+    }
+    Ok(())
+}
+
+fn warnings(repo: &Repo, snapshot: &Snapshot, options: &Options) -> Result<Vec<String>> {
+    let (base, refs) = (&snapshot.base, repo.git.refs()?);
+    let mut warnings = Vec::new();
+    if snapshot.config.merge == Merge::Auto && snapshot.config.gate.is_empty() {
+        warnings.push("rows merge untested: `merge: auto` has no `gate` in .herdlane.yaml".into());
+    }
+    if let Some(upstream) = refs
+        .upstream(&base.branch)
+        .as_ref()
+        .and_then(|name| refs.commit(name))
+        .filter(|&commit| commit != base.commit)
+        && let (_, behind @ 1..) = repo.git.ahead_behind(&base.commit, upstream)?
+    {
+        warnings.push(format!(
+            "{} is behind its upstream by {behind}; lanes start from the local branch",
+            base.branch
+        ));
+    }
+    let differing = docs_branch::differing(repo, snapshot)?
+        .into_iter()
+        .filter(|path| !options.docs_branch && snapshot.plan(path).is_some());
+    warnings.extend(differing.map(|path| format!("your {path} differs from the one on {}, which lanes get; commit it, or use --docs-branch", base.name())));
+    Ok(warnings)
+}

@@ -1,0 +1,77 @@
+//! Cheap signs that a pass of the watcher is worth its cost.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use super::Repo;
+use crate::herdr::{Agent, Herdr};
+use crate::lane::{SECOND, Time, Worker};
+use crate::schedule::Snapshot;
+use crate::sys::{self, Lock, files};
+
+/// How often herdr's agent list is read.
+pub const POLL: Time = SECOND;
+
+fn changes<T: PartialEq>(known: &mut T, now: T) -> bool {
+    std::mem::replace(known, now) != *known
+}
+
+#[derive(Default)]
+pub struct Pulse {
+    files: Vec<PathBuf>,
+    /// Of batch workers, and of jobs that other processes do.
+    locks: Vec<PathBuf>,
+    sockets: BTreeSet<PathBuf>,
+    files_seen: Vec<Option<[i64; 4]>>,
+    agents_seen: Vec<Option<Vec<Agent>>>,
+    polled_at: Time,
+}
+
+impl Pulse {
+    /// True if other things are to be watched now, which may have changed unseen.
+    pub fn follow(&mut self, repo: &Repo, snapshot: &Snapshot) -> bool {
+        let of_git = [&snapshot.base.reference, "packed-refs", "reftable/tables.list"]
+            .map(|name| repo.common.join(name));
+        let of_user = [snapshot.path(), crate::config::FILE].map(|name| repo.checkout().join(name));
+        let batch = snapshot
+            .seen
+            .iter()
+            .filter(|(_, seen)| seen.worker == Worker::Batch)
+            .map(|(lane, _)| repo.worker_lock(lane));
+        let jobs = snapshot
+            .seen
+            .iter()
+            .filter(|(_, seen)| seen.job.is_some())
+            .map(|(lane, _)| repo.job_lock(lane));
+        self.locks = batch.chain(jobs).collect();
+        let sockets =
+            snapshot.seen.keys().filter_map(|lane| snapshot.lanes[lane].socket.clone()).collect();
+        changes(&mut self.files, of_git.into_iter().chain(of_user).collect())
+            | changes(&mut self.sockets, sockets)
+    }
+
+    fn files(&self) -> Vec<Option<[i64; 4]>> {
+        self.files.iter().map(|path| files::stamp(path)).collect()
+    }
+
+    fn agents(&self) -> Vec<Option<Vec<Agent>>> {
+        self.sockets.iter().map(|socket| Herdr::at(socket).agents().ok()).collect()
+    }
+
+    /// Taken before a pass, so that what changes during it is noticed after it.
+    pub fn mark(&mut self) {
+        (self.files_seen, self.agents_seen, self.polled_at) =
+            (self.files(), self.agents(), sys::now());
+    }
+
+    pub fn has_changed(&mut self) -> bool {
+        let polls = sys::now() - self.polled_at >= POLL;
+        if polls {
+            self.polled_at = sys::now();
+        }
+        self.files() != self.files_seen
+            || (polls
+                && (self.agents() != self.agents_seen
+                    || self.locks.iter().any(|lock| Lock::holder(lock).is_none())))
+    }
+}

@@ -1,0 +1,204 @@
+//! The one place that removes things: only what herdlane made, and only when nothing would be lost.
+
+use std::path::{Path, PathBuf};
+
+use super::{Repo, combine, leftovers, panes, ports};
+use crate::error::{Error, Result};
+use crate::git::{Git, Listed};
+use crate::herdr::Herdr;
+use crate::lane::{Chat, Lane, Run, Setback, Watch};
+use crate::store::Store;
+use crate::sys::{self, Lock, files, process};
+
+#[derive(Debug, PartialEq, serde::Serialize)]
+pub struct Removal {
+    pub lane: String,
+    /// Why the lane stays. `None` if it is removed, or would be.
+    pub kept: Option<String>,
+    pub remarks: Vec<String>,
+}
+
+/// Removes a lane whose rows need it no more. `settled`: the caller has found that this run needs no lane.
+pub fn lane(
+    repo: &Repo,
+    name: &str,
+    settled: &dyn Fn(&Run) -> bool,
+    dry_run: bool,
+) -> Result<Removal> {
+    let mut removal = Removal { lane: name.into(), kept: None, remarks: Vec::new() };
+    let keep =
+        |why: &str| Ok(Removal { lane: name.into(), kept: Some(why.into()), remarks: Vec::new() });
+    let Some(job) = Lock::within(&repo.job_lock(name), 2000)? else {
+        return keep("another herdlane is at work on it");
+    };
+    job.set_note("being removed")?;
+    let store = repo.store()?;
+    let Some(lane) = store.get::<Lane>(name)? else { return Ok(removal) };
+    let (repo, runs) =
+        (&repo.under(&store.get::<Watch>(&lane.board)?.unwrap_or_default()), store.runs(name)?);
+    if let Some(run) = runs.iter().find(|run| run.is_live() && !settled(run)) {
+        return keep(&format!("{} is not merged", run.label()));
+    }
+    let outcome = match dry_run {
+        true => {
+            panes::closable(repo, &lane, false).and_then(|_| judge(repo, &lane, &runs)).map(drop)
+        }
+        false => dismantle(repo, &store, &lane, &runs, &mut removal.remarks),
+    };
+    removal.kept = outcome.err().map(|error| error.to_string());
+    if dry_run {
+        return Ok(removal);
+    }
+    match &removal.kept {
+        Some(why) => {
+            store.update(name, |lane: &mut Lane| {
+                lane.kept = Some(Setback { why: why.clone(), at: sys::now() })
+            })?;
+        }
+        None => store.log(
+            &lane.board,
+            Some(name),
+            "note",
+            &[&["lane removed".to_string()], &removal.remarks[..]].concat().join("; "),
+        )?,
+    }
+    Ok(removal)
+}
+
+/// Ends the lane's worker and what it started, and closes our panes. A draft, or a stranger's program, keeps a pane.
+pub(super) fn processes(repo: &Repo, lane: &Lane, busy_too: bool) -> Result<()> {
+    let end = || match process::end(|| process::marked(&lane.worktree, &repo.marks(lane))) {
+        true => Ok(()),
+        false => Err(Error::new("one of its processes cannot be ended")),
+    };
+    if Lock::holder(&repo.worker_lock(&lane.name)).is_some() {
+        end()?;
+        Lock::within(&repo.worker_lock(&lane.name), 3000)?;
+    }
+    for pane in panes::closable(repo, lane, busy_too)? {
+        lane.socket.iter().try_for_each(|socket| Herdr::at(socket).close_pane(&pane))?;
+    }
+    end()
+}
+
+/// What may go: the worktree, and the branch at this commit.
+struct Doomed {
+    worktree: Option<Listed>,
+    branch: Option<String>,
+}
+
+fn judge(repo: &Repo, lane: &Lane, runs: &[Run]) -> Result<Doomed> {
+    if !lane.made {
+        return Ok(Doomed { worktree: None, branch: None });
+    }
+    let (refs, all) = (repo.git.refs()?, repo.git.worktrees()?);
+    let base = repo.base(&refs)?;
+    // The main worktree is listed first.
+    let worktree = all
+        .iter()
+        .skip(1)
+        .find(|listed| listed.path == lane.worktree && listed.path != lane.checkout);
+    let mut reasons = match worktree {
+        Some(listed) if listed.locked => vec!["the worktree is locked".into()],
+        Some(listed) if listed.prunable && !listed.path.exists() => Vec::new(),
+        Some(_) => leftovers::of(repo, lane)?,
+        None if lane.worktree.exists() => {
+            vec![format!("{} is no longer the lane's worktree", lane.worktree.display())]
+        }
+        None => Vec::new(),
+    };
+    let needs_it = |other: &&Listed| {
+        other.path != lane.worktree
+            && (other.path.starts_with(&lane.worktree)
+                || other.branch.as_ref() == Some(&lane.branch))
+    };
+    reasons.extend(
+        all.iter()
+            .find(needs_it)
+            .map(|other| format!("the worktree {} depends on it", other.path.display())),
+    );
+    let branch = refs.branch(&lane.branch);
+    if lane.branch == base.branch
+        || !branch.map_or(Ok(true), |tip| combine::is_on_base(repo, runs, tip, &base.commit))?
+    {
+        reasons.push(format!(
+            "{} has commits whose content is not on {}",
+            lane.branch,
+            base.name()
+        ));
+    }
+    if reasons.is_empty() {
+        Ok(Doomed { worktree: worktree.cloned(), branch: branch.map(Into::into) })
+    } else {
+        Err(Error::new(reasons.join("; ")))
+    }
+}
+
+fn dismantle(
+    repo: &Repo,
+    store: &Store,
+    lane: &Lane,
+    runs: &[Run],
+    remarks: &mut Vec<String>,
+) -> Result<()> {
+    processes(repo, lane, false)?;
+    let doomed = judge(repo, lane, runs)?;
+    if let Some(listed) = doomed.worktree {
+        // git refuses any worktree with submodules; these have been looked into.
+        let force = !listed.prunable && !Git::at(&listed.path).submodules()?.is_empty();
+        remove_worktree(repo, &listed.path, force)?;
+    }
+    if let Some(tip) = doomed.branch {
+        repo.git.delete_branch(&lane.branch, &tip)?;
+    }
+    if !lane.made && lane.worktree.exists() {
+        remarks
+            .push(format!("{} stays, because herdlane did not make it", lane.worktree.display()));
+    }
+    remarks.extend(
+        ports::release(repo, &lane.worktree)?
+            .map(|port| format!("a program that is not the lane's still listens on port {port}")),
+    );
+    store.atomically(|| {
+        for run in runs.iter().filter(|run| run.is_live()) {
+            store.delete::<Run>(&run.key())?;
+        }
+        store.delete::<Chat>(&lane.name).and_then(|()| store.delete::<Lane>(&lane.name))
+    })
+}
+
+fn remove_worktree(repo: &Repo, path: &Path, force: bool) -> Result<()> {
+    let _turn = repo.take_turn("worktrees")?;
+    repo.git.remove_worktree(path, force)?;
+    // Fails, rightly, while anything else is in the lanes' folder.
+    let _ = path.parent().map(std::fs::remove_dir);
+    Ok(())
+}
+
+/// Takes back a worktree that this very attempt registered and could not fill, and the branch if it made that.
+pub(super) fn undo(repo: &Repo, lane: &Lane, new_branch_at: Option<&String>) -> Result<()> {
+    remove_worktree(repo, &lane.worktree, true)?;
+    new_branch_at.map(|commit| repo.git.delete_branch(&lane.branch, commit)).transpose()?;
+    ports::release(repo, &lane.worktree).map(drop)
+}
+
+/// Drops git's note of a worktree whose folder is gone. The caller holds the turn for "worktrees".
+pub(super) fn forget(repo: &Repo, path: &Path) -> Result<()> {
+    repo.git.remove_worktree(path, false)
+}
+
+/// No lane can have this name, and no other repository.
+pub(super) fn gate_folder(repo: &Repo) -> PathBuf {
+    let name = files::name_for(&repo.common.to_string_lossy());
+    repo.worktrees().join(format!("_gate-{}", &name[name.len() - 8..]))
+}
+
+/// Nobody works in the gate's worktree, so it holds only what the gate made. The caller holds the merge lock.
+pub(super) fn gate_worktree(repo: &Repo) -> Result<()> {
+    let folder = gate_folder(repo);
+    if repo.git.worktrees()?.iter().any(|listed| listed.path == folder) {
+        process::end(|| process::marked(&folder, &[("HERDLANE_GATE", "1".into())]));
+        remove_worktree(repo, &folder, true)?;
+    }
+    ports::release(repo, &folder).map(drop)
+}

@@ -1,0 +1,346 @@
+//! A board and its plans, resolved to what each row works on and waits for.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::sync::Arc;
+
+use super::{Claims, order};
+use crate::config::Config;
+use crate::document::{Board, Need, Phase, PhaseId, Plan, Problem, Row};
+use crate::lane::{Run, label};
+
+/// By path. A plan that cannot be read comes with the cause.
+pub type Plans = BTreeMap<String, Result<Arc<Plan>, Problem>>;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Dependency {
+    /// `strict`: the board says "merged", so a finished row of the same lane is not enough.
+    Phase {
+        plan: String,
+        id: PhaseId,
+        strict: bool,
+    },
+    Row {
+        index: usize,
+        strict: bool,
+    },
+    Approval {
+        plan: String,
+        name: String,
+    },
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Node {
+    pub lane: String,
+    pub plan: String,
+    pub phases: Vec<PhaseId>,
+    pub model: String,
+    /// Every box of its phases is ticked or moved on in the base's plan.
+    pub done: bool,
+    pub claims: Claims,
+    /// What the base does not have yet.
+    pub needs: Vec<Dependency>,
+    /// Errors, each of which holds the row.
+    pub problems: Vec<Problem>,
+    /// The rows that it waits for.
+    pub after: Vec<usize>,
+    /// How many unmerged rows the longest chain has that begins here.
+    pub chain: usize,
+    /// The cycle that it is part of, written out.
+    pub cycle: Option<Arc<str>>,
+}
+
+impl Node {
+    /// Such as `api (P2)`.
+    pub fn name(&self) -> String {
+        format!("{} ({})", self.lane, label(&self.phases))
+    }
+}
+
+/// One node for each row of the board.
+#[derive(Clone, Debug, Default)]
+pub struct Graph {
+    pub nodes: Vec<Node>,
+    holders: HashMap<String, HashMap<PhaseId, usize>>,
+}
+
+/// Where the plan that a cell calls `name` may be, most likely first.
+fn places(name: &str, from: &str, board: &Board, config: &Config) -> Vec<String> {
+    let file = format!("{}.md", name.rsplit('/').next().unwrap_or(name).trim_end_matches(".md"));
+    let beside = |path: &str| {
+        path.rsplit_once('/').map_or(file.clone(), |(folder, _)| format!("{folder}/{file}"))
+    };
+    let linked = board.rows.iter().filter_map(|row| row.plan.as_ref());
+    let linked = linked
+        .filter(|path| {
+            path.rsplit('/').next().is_some_and(|linked| linked.eq_ignore_ascii_case(&file))
+        })
+        .take(1);
+    [beside(from)]
+        .into_iter()
+        .chain(linked.cloned())
+        .chain([beside(&format!("{}/", config.plans.directory))])
+        .collect()
+}
+
+/// The plans that the board links, and every place where one may be that it or `plans` refer to.
+pub fn wanted_plans(board: &Board, plans: &Plans, config: &Config) -> BTreeSet<String> {
+    let linked: BTreeSet<&String> = board.rows.iter().filter_map(|row| row.plan.as_ref()).collect();
+    let on_board = board.rows.iter().filter_map(|row| Some((row.plan.as_ref()?, &row.needs)));
+    let in_plans = linked
+        .iter()
+        .filter_map(|&path| Some((path, plans.get(path)?.as_ref().ok()?)))
+        .flat_map(|(path, plan)| {
+            plan.phases.iter().filter_map(move |phase| Some((path, &phase.entry.as_ref()?.needs)))
+        });
+    let named = on_board.chain(in_plans).flat_map(|(from, needs)| {
+        needs.iter().filter_map(move |need| {
+            if let Need::Phases { plan: Some(name), .. } = need { Some((name, from)) } else { None }
+        })
+    });
+    let named = named
+        .collect::<BTreeSet<_>>()
+        .into_iter()
+        .flat_map(|(name, from)| places(name, from, board, config));
+    named.chain(linked.iter().map(|&path| path.clone())).collect()
+}
+
+impl Graph {
+    pub fn new(board: &Board, plans: &Plans, config: &Config) -> Self {
+        let mut builder = Builder {
+            board,
+            plans,
+            config,
+            graph: Self::default(),
+            lanes: HashMap::new(),
+            implied: HashMap::new(),
+        };
+        for row in &board.rows {
+            builder.add(row);
+        }
+        for index in 0..board.rows.len() {
+            builder.link(index);
+        }
+        order::rank(&mut builder.graph.nodes);
+        builder.graph
+    }
+
+    pub fn row_of(&self, run: &Run) -> Option<usize> {
+        run.phases.iter().find_map(|phase| self.holder(&run.plan, phase))
+    }
+
+    /// The row that works on a phase.
+    pub fn holder(&self, plan: &str, phase: &PhaseId) -> Option<usize> {
+        self.holders.get(plan)?.get(phase).copied()
+    }
+}
+
+struct Builder<'a> {
+    board: &'a Board,
+    plans: &'a Plans,
+    config: &'a Config,
+    graph: Graph,
+    /// Each lane's unmerged rows.
+    lanes: HashMap<&'a str, Vec<usize>>,
+    implied: HashMap<&'a str, HashMap<&'a PhaseId, Vec<&'a PhaseId>>>,
+}
+
+impl<'a> Builder<'a> {
+    fn plan(&self, path: &str) -> Option<&'a Plan> {
+        self.plans.get(path)?.as_deref().ok()
+    }
+
+    fn add(&mut self, row: &'a Row) {
+        let index = self.graph.nodes.len();
+        let error = |cell: usize, code, message: String| {
+            self.board.source.error(row.cells[cell].clone(), code, message)
+        };
+        let path = row.plan.clone().unwrap_or_default();
+        let mut problems: Vec<Problem> = row.problems.clone();
+        let mut node = Node { lane: row.lane.clone(), ..Node::default() };
+        match self.plans.get(&path) {
+            Some(Ok(plan)) => {
+                for pick in &row.phases {
+                    match plan.pick(pick) {
+                        Ok(phases) => node.phases.extend(phases),
+                        Err(message) => problems.push(error(3, "unknown-phase", message)),
+                    }
+                }
+                let mut seen = HashSet::new();
+                node.phases.retain(|phase| seen.insert(phase.clone()));
+                // With a cell half read, nobody knows whether the row is done.
+                node.done = !problems.iter().any(Problem::is_error)
+                    && !node.phases.is_empty()
+                    && node.phases.iter().all(|phase| plan.is_done(phase));
+                let holders = self.graph.holders.entry(path.clone()).or_default();
+                for phase in &node.phases {
+                    let first = *holders.entry(phase.clone()).or_insert(index);
+                    if first != index {
+                        let message = format!(
+                            "P{phase} is already in the row on line {}; keep it in one row",
+                            self.board.rows[first].line
+                        );
+                        problems.push(error(3, "phase-in-two-rows", message));
+                    }
+                }
+                let phases = || node.phases.iter().filter_map(|phase| plan.phase(phase));
+                problems.extend(
+                    plan.problems
+                        .iter()
+                        .chain(phases().flat_map(|phase| &phase.problems))
+                        .filter(|problem| problem.is_error())
+                        .cloned(),
+                );
+                // One chat runs all of a row's phases; where they differ, the planning model is the safe one.
+                let models = || phases().filter_map(|phase| phase.model.clone());
+                node.model = models()
+                    .find(|model| *model == self.config.models.plan)
+                    .or_else(|| models().next())
+                    .unwrap_or_default();
+                node.claims = Claims::of(plan, &node.phases);
+            }
+            Some(Err(problem)) if problem.code == "missing-plan" => {
+                problems.push(error(2, problem.code, problem.message.clone()))
+            }
+            Some(Err(problem)) => problems.push(problem.clone()),
+            None => {}
+        }
+        problems.retain(Problem::is_error);
+        let model = row.model.clone().or(Some(node.model).filter(|model| !model.is_empty()));
+        let unmerged = self.lanes.entry(&row.lane).or_default();
+        if !node.done {
+            node.needs.extend(
+                unmerged
+                    .last()
+                    .filter(|_| row.continues)
+                    .map(|&index| Dependency::Row { index, strict: false }),
+            );
+            unmerged.push(index);
+        }
+        self.graph.nodes.push(Node {
+            plan: path,
+            problems,
+            model: model.unwrap_or_else(|| self.config.models.implement.clone()),
+            ..node
+        });
+    }
+
+    fn link(&mut self, index: usize) {
+        let (row, node) = (&self.board.rows[index], &self.graph.nodes[index]);
+        let (Some(path), Some(plan), false) =
+            (row.plan.as_deref(), self.plan(&node.plan), node.done)
+        else {
+            return;
+        };
+        let (mut needs, mut problems) = (node.needs.clone(), Vec::new());
+        let mut resolve = |need, from: Option<&Phase>| match self.resolve(index, need, from) {
+            Ok(found) => needs.extend(found),
+            Err(message) => problems.push(match from.and_then(|phase| phase.entry.as_ref()) {
+                Some(entry) => plan.source.error(entry.span.clone(), "unknown-dependency", message),
+                None => {
+                    self.board.source.error(row.cells[4].clone(), "unknown-dependency", message)
+                }
+            }),
+        };
+        row.needs.iter().for_each(|need| resolve(need, None));
+        let open: Vec<&Phase> = node
+            .phases
+            .iter()
+            .filter(|id| !plan.is_done(id))
+            .filter_map(|id| plan.phase(id))
+            .collect();
+        for phase in &open {
+            phase
+                .entry
+                .iter()
+                .flat_map(|entry| &entry.needs)
+                .for_each(|need| resolve(need, Some(phase)));
+        }
+        let implied = self.implied.entry(path).or_insert_with(|| implied(plan));
+        let implied = open.iter().filter_map(|phase| implied.get(&phase.id)).flatten();
+        needs.extend(implied.map(|&id| Dependency::Phase {
+            plan: path.into(),
+            id: id.clone(),
+            strict: false,
+        }));
+
+        let row_of = |need: &Dependency| match need {
+            Dependency::Phase { plan, id, .. } => self.graph.holder(plan, id),
+            Dependency::Row { index, .. } => Some(*index),
+            Dependency::Approval { .. } => None,
+        };
+        // Dependencies inside a row only order its work.
+        let mut seen = HashSet::new();
+        needs.retain(|need| row_of(need) != Some(index) && seen.insert(need.clone()));
+        let after = needs.iter().filter_map(row_of).collect::<BTreeSet<_>>().into_iter().collect();
+        let node = &mut self.graph.nodes[index];
+        (node.needs, node.after) = (needs, after);
+        node.problems.extend(problems);
+    }
+
+    /// `from`: the phase whose `Depends on` cell says this; `None` for the board's cell.
+    fn resolve(
+        &self,
+        index: usize,
+        need: &Need,
+        from: Option<&Phase>,
+    ) -> Result<Vec<Dependency>, String> {
+        let node = &self.graph.nodes[index];
+        match need {
+            Need::Approval(name) => {
+                Ok(vec![Dependency::Approval { plan: node.plan.clone(), name: name.clone() }])
+            }
+            Need::Lane { name } => {
+                let rows = self
+                    .lanes
+                    .get(name.as_str())
+                    .ok_or_else(|| format!("the board has no lane `{name}`; correct the name"))?;
+                let rows = rows.iter().filter(|&&other| *name != node.lane || other < index);
+                Ok(rows.map(|&index| Dependency::Row { index, strict: true }).collect())
+            }
+            Need::Phases { plan: name, pick, merged } => {
+                let places = name.as_ref().map_or_else(
+                    || vec![node.plan.clone()],
+                    |name| places(name, &node.plan, self.board, self.config),
+                );
+                let (path, plan) = places
+                    .iter()
+                    .find_map(|path| Some((path, self.plan(path)?)))
+                    .ok_or_else(|| {
+                        format!(
+                            "no readable plan `{}` is on the base; correct the name, or commit {}",
+                            name.as_deref().unwrap_or_default(),
+                            places[0]
+                        )
+                    })?;
+                let open = plan.pick(pick)?.into_iter().filter(|id| !plan.is_done(id));
+                Ok(open
+                    .map(|id| Dependency::Phase {
+                        plan: path.clone(),
+                        id,
+                        strict: *merged && from.is_none(),
+                    })
+                    .collect())
+            }
+        }
+    }
+}
+
+/// What open phases wait for although no cell says so: the phases that move a box to them,
+/// and, where the table leaves them out, every phase before them.
+fn implied(plan: &Plan) -> HashMap<&PhaseId, Vec<&PhaseId>> {
+    let (mut implied, mut before) = (HashMap::<_, Vec<_>>::new(), Vec::new());
+    for phase in plan.phases.iter().filter(|phase| !plan.is_done(&phase.id)) {
+        for target in
+            phase.boxes.iter().filter(|item| !item.ticked).filter_map(|item| item.moved_to.as_ref())
+        {
+            implied.entry(target).or_default().push(&phase.id);
+        }
+        if phase.entry.is_none() {
+            // Later phases reach these through this one, which keeps the cost linear.
+            implied.entry(&phase.id).or_default().append(&mut before);
+        }
+        before.push(&phase.id);
+    }
+    implied
+}

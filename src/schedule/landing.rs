@@ -1,0 +1,115 @@
+//! Finished rows on their way to the base, and lanes that are no longer needed.
+
+use std::collections::HashSet;
+
+use super::decide::Facts;
+use super::{Action, Decision, Snapshot};
+use crate::config::Merge;
+use crate::lane::{Halt, MINUTE, Reason, Run, SECOND, State, Step, Time, Verdict};
+
+/// How soon a merge that had to wait is tried again.
+const MERGE_AGAIN: Time = 3 * SECOND;
+const CLEAN_AGAIN: Time = 5 * MINUTE;
+
+/// A run whose boxes are ticked on the base. `unfinished`: the verdict on its worker, if no finish is recorded.
+pub fn on_base(snapshot: &Snapshot, run: &Run, unfinished: Option<Verdict>) -> Verdict {
+    let landed = |run: &Run| {
+        Verdict::plain(State::Merged)
+            .record(Run { landed_at: Some(snapshot.now), order: None, ..run.clone() }, "")
+    };
+    match unfinished {
+        None => landed(run),
+        _ if run.halt == Some(Halt::Stopped) || run.fork.is_none() => landed(run),
+        // It finished while nobody watched, and was merged by hand.
+        Some(Verdict { step: Some(Step::Record(finished, _)), .. })
+            if finished.finish.is_some() =>
+        {
+            landed(&finished)
+        }
+        Some(Verdict { state: State::Unknown, reason, .. }) => {
+            Verdict { reason, ..Verdict::plain(State::Unknown) }
+        }
+        Some(verdict) => Verdict {
+            until: verdict.until,
+            ..Verdict::new(
+                State::Failed,
+                Reason::TickedElsewhere { base: snapshot.base.branch.clone() },
+            )
+        },
+    }
+}
+
+pub fn finished(facts: &Facts, run: &Run) -> Verdict {
+    let snapshot = facts.snapshot;
+    if snapshot.merging.as_ref() == Some(&run.key()) {
+        return Verdict::plain(State::Merging);
+    }
+    if snapshot.config.merge == Merge::Ask && !run.merge_wanted {
+        return Verdict::new(State::Ready, Reason::AwaitsMerge);
+    }
+    if let Some(above) = facts.above(run).filter(|above| above.finish.is_some()) {
+        return Verdict::busy(State::Ready, format!("lands after {}", above.label()));
+    }
+    match &run.blocked {
+        Some(blocked) => {
+            let (waits, again) = (
+                Verdict::new(State::Ready, Reason::MergeBlocked(blocked.why.clone())),
+                blocked.at + MERGE_AGAIN,
+            );
+            if snapshot.now < again {
+                waits.until(again)
+            } else {
+                Verdict { step: Some(Step::Land), ..waits }
+            }
+        }
+        None => {
+            Verdict { step: Some(Step::Land), ..Verdict::busy(State::Ready, "in the merge queue") }
+        }
+    }
+}
+
+/// One merge at a time: the row that most others wait for, and never a blocked one before a free one.
+pub fn queue(snapshot: &Snapshot, decision: &mut Decision) {
+    let rank = |run: &Run| {
+        let chain = snapshot.graph.row_of(run).map(|row| snapshot.graph.nodes[row].chain);
+        (run.blocked.as_ref().map(|blocked| blocked.at), std::cmp::Reverse(chain), run.finished_at)
+    };
+    let landings = decision.actions.extract_if(.., |action| matches!(action, Action::Land(_)));
+    let first = landings
+        .filter_map(|action| if let Action::Land(run) = action { Some(run) } else { None })
+        .min_by_key(rank);
+    match first {
+        Some(run) if snapshot.merging.is_none() => decision.actions.push(Action::Land(run)),
+        // The lock's holder may be another board's watcher, which can die without ringing.
+        Some(_) => decision.wake_at(Some(snapshot.now + SECOND)),
+        None => {}
+    }
+}
+
+pub fn clean_up(facts: &Facts, decision: &mut Decision) {
+    let snapshot = facts.snapshot;
+    let needed: HashSet<&str> = snapshot
+        .graph
+        .nodes
+        .iter()
+        .filter(|node| !node.done)
+        .map(|node| node.lane.as_str())
+        .collect();
+    // A board that cannot be read says nothing about which lanes it needs.
+    let readable = !snapshot.graph.nodes.is_empty()
+        && !snapshot.board.problems.iter().any(|problem| problem.is_error());
+    for (name, seen) in snapshot.seen.iter().filter(|(name, _)| {
+        readable && !needed.contains(name.as_str()) && facts.last(name).is_none()
+    }) {
+        match snapshot.lanes[name]
+            .kept
+            .as_ref()
+            .map(|kept| kept.at + CLEAN_AGAIN)
+            .filter(|&again| snapshot.now < again)
+        {
+            _ if seen.job.is_some() => {}
+            None => decision.actions.push(Action::Clean(name.clone())),
+            again => decision.wake_at(again),
+        }
+    }
+}

@@ -1,0 +1,17 @@
+//! From one snapshot to every row's state and the actions to take. No I/O and no clock.
+
+mod claims;
+mod decide;
+mod graph;
+mod landing;
+mod order;
+mod snapshot;
+mod start;
+
+pub use claims::Claims;
+pub use decide::{Action, Decision, Outcome, decide};
+pub use graph::{Dependency, Graph, Node, Plans, wanted_plans};
+pub use snapshot::{Base, Job, Seen, Snapshot};
+
+#[cfg(test)]
+pub mod tests;

@@ -1,0 +1,78 @@
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::{Graph, Plans};
+use crate::config::Config;
+use crate::document::{Board, PhaseId, Plan};
+use crate::lane::{Approval, Chat, Lane, Run, Time, Watch, Work, Worker};
+
+/// Board, plans, git, herdr and the store at one moment.
+#[derive(Clone, Debug)]
+pub struct Snapshot {
+    pub now: Time,
+    /// With what `run` was told on its command line.
+    pub config: Arc<Config>,
+    pub watch: Watch,
+    pub board: Arc<Board>,
+    pub base: Base,
+    /// As the base has them.
+    pub plans: Arc<Plans>,
+    pub graph: Arc<Graph>,
+    /// Of every board, in the order of their start within each lane.
+    pub runs: Vec<Run>,
+    /// Of every board.
+    pub lanes: BTreeMap<String, Lane>,
+    /// This board's lanes.
+    pub seen: BTreeMap<String, Seen>,
+    pub approvals: Vec<Approval>,
+    /// The key of the run that is being merged.
+    pub merging: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Base {
+    pub branch: String,
+    /// The full name of the ref that counts: the local branch, or its upstream under `merge: pr`.
+    pub reference: String,
+    pub commit: String,
+}
+
+impl Base {
+    /// `main`, or `origin/main`.
+    pub fn name(&self) -> &str {
+        self.reference.splitn(3, '/').last().unwrap_or_default()
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Seen {
+    pub job: Option<Job>,
+    pub worker: Worker,
+    pub chat: Option<Chat>,
+    pub work: Result<Work, String>,
+}
+
+/// Some process is at work on the lane.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Job {
+    /// What it is doing, where that takes long.
+    pub doing: Option<String>,
+}
+
+impl Snapshot {
+    pub fn path(&self) -> &str {
+        &self.board.source.file
+    }
+
+    pub fn plan(&self, path: &str) -> Option<&Plan> {
+        self.plans.get(path)?.as_deref().ok()
+    }
+
+    pub fn is_done(&self, plan: &str, phases: &[PhaseId]) -> bool {
+        self.plan(plan).is_some_and(|plan| phases.iter().all(|phase| plan.is_done(phase)))
+    }
+
+    pub fn work(&self, lane: &str) -> Option<&Work> {
+        self.seen.get(lane)?.work.as_ref().ok()
+    }
+}

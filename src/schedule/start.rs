@@ -1,0 +1,189 @@
+//! Which rows start now, and why the others do not.
+
+use std::cmp::Reverse;
+
+use super::decide::Facts;
+use super::{Action, Claims, Dependency, Node};
+use crate::config::Merge;
+use crate::document::{PhaseId, same_approval};
+use crate::lane::{Halt, Reason, Run, State, Verdict, Why, label};
+
+/// A started and unmerged row, which keeps other lanes off its claims.
+struct Holder {
+    lane: String,
+    name: String,
+    claims: Claims,
+    elsewhere: bool,
+}
+
+/// `runs`: each row's run. The longest remaining chain goes first.
+pub fn admit(
+    facts: &Facts,
+    runs: &[Option<&Run>],
+    mut rows: Vec<usize>,
+    mut slots: usize,
+    actions: &mut Vec<Action>,
+) -> Vec<(usize, Verdict)> {
+    let snapshot = facts.snapshot;
+    let abandoned = |run: &Run| {
+        run.halt == Some(Halt::Stopped)
+            && run.board == snapshot.path()
+            && snapshot.graph.row_of(run).is_none()
+    };
+    let holding = facts
+        .live
+        .values()
+        .flatten()
+        .filter(|run| !abandoned(run) && !snapshot.is_done(&run.plan, &run.phases));
+    let mut holders: Vec<Holder> = holding
+        .map(|run| Holder {
+            lane: run.lane.clone(),
+            name: format!("{} ({})", run.lane, run.label()),
+            claims: snapshot
+                .plan(&run.plan)
+                .map(|plan| Claims::of(plan, &run.phases))
+                .unwrap_or_default(),
+            elsewhere: run.board != snapshot.path(),
+        })
+        .collect();
+
+    rows.sort_by_key(|&row| Reverse(snapshot.graph.nodes[row].chain));
+    let mut begun: Vec<&str> = Vec::new();
+    let mut judge = |row: usize| {
+        let node = &snapshot.graph.nodes[row];
+        if let Some(reason) = hindrance(facts, runs, node).or_else(|| collision(&holders, node)) {
+            return Verdict::new(State::Waiting, reason);
+        }
+        if let Some(limit) = &facts.limit {
+            return Verdict::limited(State::Queued, limit);
+        }
+        if slots == 0 {
+            return Verdict::new(State::Queued, Reason::NoSlot { max: snapshot.config.max_lanes });
+        }
+        if begun.contains(&node.lane.as_str())
+            || snapshot.seen.get(&node.lane).is_some_and(|seen| seen.job.is_some())
+        {
+            return Verdict::busy(State::Queued, "its lane is busy");
+        }
+        slots -= 1;
+        begun.push(&node.lane);
+        holders.push(Holder {
+            lane: node.lane.clone(),
+            name: node.name(),
+            claims: node.claims.clone(),
+            elsewhere: false,
+        });
+        let earlier = snapshot
+            .runs
+            .iter()
+            .filter(|run| run.lane == node.lane)
+            .map(|run| run.started_at + 1)
+            .max();
+        let run = Run {
+            board: snapshot.path().into(),
+            lane: node.lane.clone(),
+            plan: node.plan.clone(),
+            phases: node.phases.clone(),
+            model: node.model.clone(),
+            started_at: snapshot.now.max(earlier.unwrap_or(0)),
+            ..Run::default()
+        };
+        actions.push(Action::Begin { row, run: run.ordered(Why::Begin, snapshot.now, 0) });
+        Verdict::plain(State::Queued)
+    };
+    rows.into_iter().map(|row| (row, judge(row))).collect()
+}
+
+fn collision(holders: &[Holder], node: &Node) -> Option<Reason> {
+    holders.iter().filter(|holder| holder.lane != node.lane).find_map(|holder| {
+        let on = node.claims.meets(&holder.claims)?.into();
+        Some(Reason::Collides { with: holder.name.clone(), on, elsewhere: holder.elsewhere })
+    })
+}
+
+fn hindrance(facts: &Facts, runs: &[Option<&Run>], node: &Node) -> Option<Reason> {
+    let snapshot = facts.snapshot;
+    if let Some(problem) = node.problems.first() {
+        return Some(Reason::Unreadable(problem.clone()));
+    }
+    if let Some(cycle) = &node.cycle {
+        return Some(Reason::Cycle(cycle.clone()));
+    }
+    // Under `merge: ask` a lane goes on from its own finished work, so that a night is not spent waiting for a person.
+    let suffices = |run: Option<&Run>, strict: bool| {
+        let lane_is_finished = facts.last(&node.lane).is_some_and(|last| last.finish.is_some());
+        !strict
+            && snapshot.config.merge == Merge::Ask
+            && lane_is_finished
+            && run.is_some_and(|run| run.lane == node.lane)
+    };
+    let name =
+        |plan: &str, id: &PhaseId| match plan.rsplit('/').next().filter(|_| plan != node.plan) {
+            Some(file) => format!("{} P{id}", file.trim_end_matches(".md")),
+            None => format!("P{id}"),
+        };
+    let (mut rows, mut unplanned, mut approvals) = (Vec::new(), Vec::new(), Vec::new());
+    for need in &node.needs {
+        match need {
+            Dependency::Row { index, strict } if !suffices(runs[*index], *strict) => {
+                rows.push(snapshot.graph.nodes[*index].name())
+            }
+            Dependency::Phase { plan, id, strict } => {
+                match (facts.run_on(plan, id), snapshot.graph.holder(plan, id)) {
+                    (run, _) if suffices(run, *strict) => {}
+                    (_, Some(row)) if *plan == node.plan => {
+                        rows.push(snapshot.graph.nodes[row].name())
+                    }
+                    (None, None) => unplanned.push(name(plan, id)),
+                    _ => rows.push(name(plan, id)),
+                }
+            }
+            Dependency::Approval { plan, name } => {
+                let same = |other: &String| same_approval(other, name);
+                if !snapshot.approvals.iter().any(|given| given.plan == *plan && same(&given.name))
+                    && !approvals.iter().any(same)
+                {
+                    approvals.push(name.clone());
+                }
+            }
+            Dependency::Row { .. } => {}
+        }
+    }
+    let in_the_way = node.phases.iter().filter_map(|phase| facts.run_on(&node.plan, phase));
+    let in_the_way = in_the_way.chain(
+        facts
+            .last(&node.lane)
+            .filter(|last| last.board == snapshot.path() && !suffices(Some(last), false)),
+    );
+    rows.extend(
+        in_the_way
+            .chain(movers(facts, node).filter(|run| !suffices(Some(run), false)))
+            .map(|run| format!("{} ({})", run.lane, label(&run.phases))),
+    );
+    rows.sort();
+    rows.dedup();
+    if !(rows.is_empty() && unplanned.is_empty() && approvals.is_empty()) {
+        return Some(Reason::Needs { rows, unplanned, approvals });
+    }
+    snapshot
+        .lanes
+        .get(&node.lane)
+        .filter(|lane| lane.board != snapshot.path())
+        .map(|lane| Reason::NameTaken { board: lane.board.clone() })
+}
+
+/// The live runs that have moved a box to this row in a commit that the base does not have yet.
+fn movers<'a>(facts: &'a Facts, node: &'a Node) -> impl Iterator<Item = &'a Run> {
+    facts.live.values().flatten().copied().filter(move |run| {
+        let plan = facts
+            .snapshot
+            .work(&run.lane)
+            .filter(|_| run.plan == node.plan)
+            .and_then(|work| work.plan(&run.plan)?.as_ref().ok());
+        let mut boxes =
+            run.phases.iter().filter_map(|id| plan?.phase(id)).flat_map(|phase| &phase.boxes);
+        boxes.any(|item| {
+            !item.ticked && item.moved_to.as_ref().is_some_and(|to| node.phases.contains(to))
+        })
+    })
+}

@@ -1,0 +1,154 @@
+use std::ffi::{OsStr, OsString};
+use std::io::{self, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, ExitStatus, Output, Stdio};
+use std::sync::mpsc;
+use std::thread;
+use std::time::Duration;
+
+use nix::sys::signal::{Signal, kill, killpg};
+use nix::unistd::Pid;
+use sysinfo::{ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
+
+use crate::error::{Context, Result};
+
+/// Inherited from a git hook or alias, these would point a child at the wrong repository.
+const GIT_PLACES: [&str; 6] = [
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_COMMON_DIR",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_PREFIX",
+];
+
+/// Every child starts here.
+pub fn command(program: impl AsRef<OsStr>, folder: &Path) -> Command {
+    let mut command = Command::new(program);
+    command.current_dir(folder).stdin(Stdio::null());
+    for name in GIT_PLACES {
+        command.env_remove(name);
+    }
+    command
+}
+
+pub fn find(program: &str, folders: &[PathBuf]) -> Option<PathBuf> {
+    let runs = |path: &PathBuf| {
+        path.metadata().is_ok_and(|meta| meta.is_file() && meta.permissions().mode() & 0o111 != 0)
+    };
+    folders.iter().map(|folder| folder.join(program)).find(runs)
+}
+
+/// Runs to the end with `input` on stdin. In a group of its own, so that Ctrl-C does not stop it halfway.
+pub fn output(command: &mut Command, input: &[u8]) -> io::Result<Output> {
+    command.process_group(0);
+    if input.is_empty() {
+        return command.output();
+    }
+    let mut child =
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+    let stdin = child.stdin.take();
+    thread::scope(|scope| {
+        scope.spawn(move || stdin.map(|mut stdin| stdin.write_all(input)));
+        child.wait_with_output()
+    })
+}
+
+/// Starts a child that outlives this process and its terminal.
+pub fn detach(command: &mut Command) -> io::Result<Child> {
+    // SAFETY: setsid is async-signal-safe and touches no memory.
+    unsafe { command.pre_exec(|| nix::unistd::setsid().map(drop).map_err(Into::into)) }.spawn()
+}
+
+/// The exit code as a shell would give it.
+pub fn code(status: ExitStatus) -> i32 {
+    status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0))
+}
+
+/// A child in a process group that ends when this value is dropped, or this process dies in any way.
+pub struct Tethered {
+    pub child: Child,
+    guard: Child,
+}
+
+impl Tethered {
+    pub fn spawn(command: &mut Command) -> Result<Self> {
+        // The guard reads a pipe that only this process holds open, and then kills its group.
+        let guard = Command::new("/bin/sh")
+            .args(["-c", "read _ || kill -s KILL 0"])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .process_group(0)
+            .spawn()?;
+        let program = command.get_program().display().to_string();
+        let child = command
+            .process_group(guard.id() as i32)
+            .spawn()
+            .context(format_args!("cannot run {program}"))?;
+        Ok(Self { child, guard })
+    }
+
+    /// The exit code, or `None` if the group was killed at the limit.
+    pub fn wait(&mut self, limit: Option<Duration>) -> Result<Option<i32>> {
+        let group = Pid::from_raw(self.guard.id() as i32);
+        let (ended, end) = mpsc::channel::<()>();
+        thread::scope(|scope| {
+            let timer = scope.spawn(move || {
+                let late = limit.is_some_and(|limit| {
+                    end.recv_timeout(limit) == Err(mpsc::RecvTimeoutError::Timeout)
+                });
+                late && killpg(group, Signal::SIGKILL).is_ok()
+            });
+            let status = self.child.wait();
+            drop(ended);
+            Ok((!timer.join().unwrap_or(false)).then_some(code(status?)))
+        })
+    }
+
+    /// Lets whatever the child left in the background live on.
+    pub fn release(mut self) {
+        let _ = self.guard.stdin.as_mut().map(|stdin| stdin.write_all(b"\n"));
+    }
+}
+
+impl Drop for Tethered {
+    fn drop(&mut self) {
+        let _ = self.guard.wait();
+        let _ = self.child.wait();
+    }
+}
+
+/// The live processes that work inside `folder` and have all of `marks` in their environment.
+pub fn marked(folder: &Path, marks: &[(&str, String)]) -> Vec<i32> {
+    let marks: Vec<OsString> =
+        marks.iter().map(|(name, value)| format!("{name}={value}").into()).collect();
+    let details = ProcessRefreshKind::nothing()
+        .without_tasks()
+        .with_cwd(UpdateKind::Always)
+        .with_environ(UpdateKind::Always);
+    let Ok(mut system) = System::new() else { return Vec::new() };
+    system.refresh_processes_specifics(ProcessesToUpdate::All, true, details);
+    let ours = system.processes().values().filter(|process| {
+        process.status() != ProcessStatus::Zombie
+            && process.pid().as_u32() != std::process::id()
+            && process.cwd().is_some_and(|cwd| cwd.starts_with(folder))
+            && marks.iter().all(|mark| process.environ().contains(mark))
+    });
+    ours.map(|process| process.pid().as_u32() as i32).collect()
+}
+
+/// Ends the processes that `list` names, first politely. False if some are still there.
+pub fn end(list: impl Fn() -> Vec<i32>) -> bool {
+    [Signal::SIGTERM, Signal::SIGKILL].into_iter().any(|signal| {
+        let pids = list();
+        for &pid in &pids {
+            let _ = kill(Pid::from_raw(pid), signal);
+        }
+        pids.is_empty()
+            || super::poll::<_, ()>(3000, 20, || Ok(list().is_empty().then_some(())))
+                == Ok(Some(()))
+    })
+}

@@ -1,0 +1,38 @@
+//! What people and programs read. Other people's text passes through `text::plain` before it reaches a terminal.
+
+mod history;
+mod table;
+
+pub use history::event;
+pub use table::{Style, status};
+
+use crate::ops::remove::Removal;
+use crate::schedule::{Action, Snapshot};
+
+/// What a pass would do.
+pub fn action(snapshot: &Snapshot, action: &Action) -> String {
+    match action {
+        Action::Begin { run, .. } => {
+            format!("start {} in lane {} on {}", run.label(), run.lane, run.model)
+        }
+        Action::Record { after, event, .. } if event.is_empty() => {
+            format!("note the state of {} in lane {}", after.label(), after.lane)
+        }
+        Action::Record { after, event, .. } => {
+            format!("note for {} in lane {}: {event}", after.label(), after.lane)
+        }
+        Action::Dispatch(run) => format!("start or prompt the worker of lane {}", run.lane),
+        Action::Land(run) => {
+            format!("merge {} of lane {} into {}", run.label(), run.lane, snapshot.base.name())
+        }
+        Action::Clean(lane) => format!("remove lane {lane}, if nothing is lost"),
+    }
+}
+
+pub fn removal(removal: &Removal, dry_run: bool) -> String {
+    let verdict = match &removal.kept {
+        Some(why) => format!("kept {}: {why}", removal.lane),
+        None => format!("{} {}", if dry_run { "would remove" } else { "removed" }, removal.lane),
+    };
+    [&[verdict], &removal.remarks[..]].concat().join("; ")
+}
