@@ -60,7 +60,10 @@ pub fn handover(env: Env, args: Handover) -> Result<u8> {
             return Ok(FAILED).inspect(|_| out::line(crate::text::line(&error.to_string(), 1000)));
         }
         Err(error) => {
-            return Err(Error { cause: format!("hand-over not started: {}", error.cause), ..error });
+            return Err(Error {
+                cause: format!("hand-over not started: {}", error.cause),
+                ..error
+            });
         }
     };
     if args.detached {
