@@ -48,7 +48,7 @@ impl Git {
     fn output(&self, command: &mut Command, input: &[u8]) -> Result<Output> {
         process::output(command, input).map_err(|error| match error.kind() {
             io::ErrorKind::NotFound if self.folder.is_dir() => {
-                Error::new("git is not on PATH").next("install git 2.38 or newer")
+                Error::new("git is not on PATH").next("install git 2.39 or newer")
             }
             _ => Error::new(format!("cannot run git in {}: {error}", self.folder.display())),
         })
@@ -107,9 +107,10 @@ impl Git {
     pub fn require_version(&self) -> Result<String> {
         let printed = self.run(["--version"])?;
         let version = printed.split_whitespace().nth(2).unwrap_or_default();
-        if version.split('.').map_while(|part| part.parse::<u32>().ok()).lt([2, 38]) {
-            return Err(Error::new(format!("git {version} cannot merge without a checkout"))
-                .next("install git 2.38 or newer"));
+        if version.split('.').map_while(|part| part.parse::<u32>().ok()).lt([2, 39]) {
+            return Err(
+                Error::new(format!("git {version} is too old")).next("install git 2.39 or newer")
+            );
         }
         Ok(version.into())
     }

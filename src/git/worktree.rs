@@ -22,7 +22,7 @@ pub struct Status {
     pub head: String,
     /// `None` when detached.
     pub branch: Option<String>,
-    /// Edited, staged, conflicted and untracked paths. An untracked folder ends in `/`.
+    /// Edited, staged, conflicted and untracked paths. An untracked repository ends in `/`.
     pub changes: Vec<String>,
 }
 
@@ -88,7 +88,7 @@ impl Git {
     /// The user's settings cannot hide untracked files or changed submodules from this.
     pub fn status(&self) -> Result<Status> {
         let all = [
-            "--untracked-files=normal",
+            "--untracked-files=all",
             "--ignore-submodules=none",
             "--no-renames",
             "--no-ahead-behind",

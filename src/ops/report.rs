@@ -10,7 +10,7 @@ use crate::config::Merge;
 use crate::document::PhaseId;
 use crate::error::Result;
 use crate::lane::{self, Reason, Run, State, Time, Usage};
-use crate::schedule::{self, Claims, Decision, Node, Outcome, Snapshot};
+use crate::schedule::{self, Claims, Conflict, Decision, Node, Outcome, Snapshot, Warning};
 use crate::store::Store;
 
 #[derive(Clone, Debug, Serialize)]
@@ -49,6 +49,10 @@ pub struct Entry {
     pub dirty: Option<bool>,
     pub ahead: Option<usize>,
     pub behind: Option<usize>,
+    /// The other live lanes that this one may conflict with. Like `undeclared`, on the lane's newest started row.
+    pub conflicts: Vec<Conflict>,
+    /// The files that the lane changes outside its declared writes.
+    pub undeclared: Vec<String>,
     /// The current chat's tokens. With `tokens` and `cost`, which sum the lane's chats, on the lane's newest started row.
     pub context: Option<u64>,
     pub tokens: Option<u64>,
@@ -103,7 +107,12 @@ impl<'a> Row<'a> {
         })
     }
 
-    fn entry(&self, store: &Store, ports: &std::collections::HashMap<&str, u16>) -> Result<Entry> {
+    fn entry(
+        &self,
+        store: &Store,
+        ports: &std::collections::HashMap<&str, u16>,
+        warnings: &std::collections::BTreeMap<&str, Warning>,
+    ) -> Result<Entry> {
         let (snapshot, outcome, (name, plan, phases, model)) =
             (self.snapshot, self.outcome, self.subject());
         let newest =
@@ -117,6 +126,7 @@ impl<'a> Row<'a> {
         let usage = if is_newest { usage(store, snapshot, name)? } else { Vec::new() };
         let chat = snapshot.seen.get(name).and_then(|seen| seen.chat.as_ref());
         let ((done, total), reason) = (self.progress(), outcome.reason.as_ref());
+        let warning = warnings.get(name).filter(|_| is_newest).cloned().unwrap_or_default();
         Ok(Entry {
             lane: name.into(),
             continues: outcome.row.is_some_and(|row| snapshot.board.rows[row].continues),
@@ -138,6 +148,8 @@ impl<'a> Row<'a> {
             dirty: work.and_then(|work| Some(!work.uncommitted.as_ref()?.is_empty())),
             ahead: work.map(|work| work.ahead),
             behind: work.map(|work| work.behind),
+            conflicts: warning.conflicts,
+            undeclared: warning.undeclared,
             context: chat
                 .and_then(|chat| {
                     usage.iter().find(|(key, _)| *key == hook::usage_key(name, &chat.session))
@@ -182,6 +194,7 @@ impl Report {
             .rev()
             .filter_map(|row| Some((row.lane.as_str(), row.port?)))
             .collect();
+        let warnings = schedule::warnings(snapshot);
         let problems = snapshot.board.problems.iter().map(ToString::to_string);
         Ok(Self {
             board: snapshot.path().into(),
@@ -191,7 +204,7 @@ impl Report {
             rows: decision
                 .outcomes
                 .iter()
-                .map(|outcome| Row { snapshot, outcome }.entry(store, &ports))
+                .map(|outcome| Row { snapshot, outcome }.entry(store, &ports, &warnings))
                 .collect::<Result<_>>()?,
             notices: problems.chain(handover::standing_aborts(repo, store)?).collect(),
         })

@@ -1,6 +1,6 @@
 //! A row's written paths and serial markers.
 
-use globset::GlobBuilder;
+use globset::{GlobBuilder, GlobSetBuilder};
 use serde::Serialize;
 
 use crate::document::{PhaseId, Plan, same_approval};
@@ -43,9 +43,24 @@ impl Claims {
             .map(String::as_str)
     }
 
-    /// Whether a file lies within the declared writes.
-    pub fn covers(&self, file: &str) -> bool {
-        self.unknown || self.writes.iter().any(|claim| overlap(claim, file))
+    /// Tells whether a file lies within the declared writes. Each glob is compiled once.
+    pub fn coverage(&self) -> impl Fn(&str) -> bool + '_ {
+        let mut globs = GlobSetBuilder::new();
+        let wild = self.writes.iter().filter(|claim| claim.contains(['*', '?', '[', '{']));
+        for pattern in wild.flat_map(|claim| [claim.clone(), format!("{claim}/**")]) {
+            let glob =
+                GlobBuilder::new(&pattern).literal_separator(true).case_insensitive(true).build();
+            glob.into_iter().for_each(|glob| _ = globs.add(glob));
+        }
+        let globs = globs.build().unwrap_or_default();
+        move |file| {
+            let lies_under = |claim: &String| {
+                file.split_at_checked(claim.len()).is_some_and(|(start, rest)| {
+                    start.eq_ignore_ascii_case(claim) && (rest.is_empty() || rest.starts_with('/'))
+                })
+            };
+            self.writes.iter().any(lies_under) || globs.is_match(file)
+        }
     }
 }
 

@@ -7,11 +7,13 @@ mod landing;
 mod order;
 mod snapshot;
 mod start;
+mod warning;
 
 pub use claims::Claims;
 pub use decide::{Action, Decision, Outcome, decide};
 pub use graph::{Dependency, Graph, Node, Plans, wanted_plans};
 pub use snapshot::{Base, Job, Seen, Snapshot};
+pub use warning::{Conflict, Warning, warnings};
 
 #[cfg(test)]
 pub mod tests;

@@ -88,10 +88,21 @@ fn used(row: &Entry) -> String {
 fn why(row: &Entry) -> String {
     let until = row.until.map(|until| format!("tried again at {}", clock(until, "%R")));
     let next = row.next.as_ref().map(|next| format!("→ {next}"));
-    text::plain(
-        &row.reason.clone().into_iter().chain(until).chain(next).collect::<Vec<_>>().join("\n"),
-    )
-    .replace('\t', " ")
+    let lines = row.reason.clone().into_iter().chain(until).chain(next).chain(warnings(row));
+    text::plain(&lines.collect::<Vec<_>>().join("\n")).replace('\t', " ")
+}
+
+/// A line for the coming conflicts, and one for the undeclared writes.
+fn warnings(row: &Entry) -> impl Iterator<Item = String> {
+    let conflicts = row.conflicts.iter();
+    let conflicts: Vec<_> =
+        conflicts.map(|with| format!("{} ({})", with.lane, text::some(&with.files))).collect();
+    let line = |lead, items: &[String]| {
+        (!items.is_empty()).then(|| text::line(&format!("{lead} {}", text::some(items)), 200))
+    };
+    [line("may conflict with", &conflicts), line("undeclared:", &row.undeclared)]
+        .into_iter()
+        .flatten()
 }
 
 fn colour(row: &Entry) -> Color {
