@@ -102,7 +102,8 @@ impl Chat {
                 (self.prompted_at, self.personal, self.stopped_at, self.failure) =
                     (now, personal, None, None);
             }
-            Signal::ToolUsed => self.failures = 0,
+            // A queued prompt, or a Stop hook that blocks, goes on without a new prompt.
+            Signal::ToolUsed => (self.stopped_at, self.failure, self.failures) = (None, None, 0),
             Signal::Asked(question) => self.question = Some(question),
             Signal::Stopped { message, subagents } => {
                 (self.stopped_at, self.last_message, self.subagents) =

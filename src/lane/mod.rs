@@ -6,13 +6,15 @@ mod pane;
 mod records;
 mod state;
 mod supervise;
+mod verdict;
 
 pub use chat::{Chat, Failure, Fault, Limit, Signal, Usage};
 pub use completion::{Edit, Owner, Work};
 pub use pane::{Input, Look, Obstacle, Reading, Turn};
 pub use records::*;
 pub use state::{Reason, State};
-pub use supervise::{Live, Step, Verdict, Worker};
+pub use supervise::{Live, Worker};
+pub use verdict::{Step, Verdict};
 
 /// Milliseconds since 1970.
 pub type Time = i64;

@@ -1,0 +1,61 @@
+//! No worker is there: it exited, a person ended it, or it died and is resumed.
+
+use super::NUDGES;
+use crate::lane::*;
+
+const RESUMES: u32 = 3;
+
+impl Live<'_> {
+    pub(super) fn absent(&self) -> Verdict {
+        let launch = self.lane.launch.clone().unwrap_or_default();
+        if let Some(exit) =
+            launch.exit.as_ref().filter(|exit| exit.code != 0 && !self.run.feedback_due)
+        {
+            let said = if exit.last_words.is_empty() { "" } else { ":\n" };
+            let why = format!("the worker exited with {}{said}{}", exit.code, exit.last_words);
+            return Verdict::new(State::Failed, Reason::Failed(why));
+        }
+        let stopped = |how| Verdict::new(State::Stopped, Reason::Stopped(how));
+        let gone = |why| Verdict::new(State::NoAgent, Reason::Gone(why));
+        self.unless_complete(|lack| match (launch.exit, self.worker, self.chat) {
+            (Some(_), ..) if launch.kind == WorkerKind::Print && self.tries().nudges < NUDGES => {
+                self.nudged()
+            }
+            (Some(exit), ..) => {
+                Verdict::new(State::Stalled, Reason::Exited { lack, last_words: exit.last_words })
+            }
+            (_, Worker::PaneClosed, _) => stopped("its pane was closed"),
+            (_, _, Some(chat)) if chat.left => stopped("a person ended the agent"),
+            (_, Worker::Absent { restarted: false }, None)
+                if launch.kind == WorkerKind::Interactive =>
+            {
+                gone("the agent ended before its first chat began".into())
+            }
+            _ if self.tries().resumes >= RESUMES => {
+                gone(format!("the worker died {} times", RESUMES + 1))
+            }
+            _ => self.resume(launch.kind),
+        })
+    }
+
+    fn resume(&self, kind: WorkerKind) -> Verdict {
+        let tries = self.tries();
+        // After a restart herdr resumes agents itself, and must not be raced.
+        let delay = match self.worker {
+            Worker::Absent { restarted: true } => 5 * SECOND,
+            _ => SECOND << tries.resumes,
+        };
+        // No work was cut off, so a question stays asked and an interrupted turn stays so.
+        let rested = |chat: &Chat| {
+            chat.prompted_at >= self.run.told_at
+                && (chat.stopped_at.is_some() || self.run.interrupted == Some(chat.prompted_at))
+        };
+        let why = match kind == WorkerKind::Interactive && self.chat.is_some_and(rested) {
+            true => Why::Relaunch,
+            false => Why::Resume,
+        };
+        let event = format!("the worker is gone; resume {} of {RESUMES}", tries.resumes + 1);
+        let tries = Tries { resumes: tries.resumes + 1, ..tries };
+        Verdict::pending(why).record(Run { tries, ..self.run.ordered(why, self.now, delay) }, event)
+    }
+}
