@@ -138,12 +138,8 @@ impl Herdr {
 
     /// The ids of the workspaces that carry this label.
     pub fn workspaces_labelled(&self, label: &str) -> Reply<Vec<String>> {
-        let all: Vec<serde_json::Value> = self.call("workspace.list", json!({}), "/workspaces")?;
-        Ok(all
-            .iter()
-            .filter(|one| one["label"] == label)
-            .filter_map(|one| one["workspace_id"].as_str().map(Into::into))
-            .collect())
+        let all = self.workspaces()?.into_iter();
+        Ok(all.filter(|one| one.label == label).map(|one| one.id).collect())
     }
 
     pub fn create_tab(
@@ -194,7 +190,6 @@ impl Herdr {
 
     /// Shows a label for the pane in the sidebar, where the agent's name is by default. `None` removes it.
     pub fn label_pane(&self, pane: &str, source: &str, label: Option<&str>) -> Reply<()> {
-        let params = json!({"pane_id": pane, "source": source, "display_agent": label, "clear_display_agent": label.is_none()});
-        self.tell("pane.report_metadata", params)
+        self.show_on_pane(pane, source, label, &BTreeMap::new())
     }
 }

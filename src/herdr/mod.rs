@@ -1,6 +1,7 @@
 //! herdr's socket: one JSON line out and one back, per connection. Knows nothing of git or Claude Code.
 
 mod calls;
+mod display;
 
 use std::io::{BufRead, BufReader, Write};
 use std::os::unix::net::UnixStream;
@@ -11,6 +12,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 pub use calls::{Agent, Foreground, Pane};
+pub use display::{Shown, Workspace};
 
 use crate::error::{Error, Result};
 

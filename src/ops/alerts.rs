@@ -1,4 +1,4 @@
-//! Telling people: the history, herdr's sidebar and toasts. Each thing is said once.
+//! Telling people: the history and herdr's toasts. Each thing is said once.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -6,7 +6,7 @@ use super::Repo;
 use super::report::Row;
 use crate::error::Result;
 use crate::herdr::Herdr;
-use crate::lane::{Alert, Obstacle, Reason, SECOND, State, Time, Watch, Worker};
+use crate::lane::{Alert, Obstacle, Reason, SECOND, State, Time, Watch};
 use crate::schedule::{Decision, Snapshot};
 use crate::store::Store;
 use crate::text;
@@ -24,8 +24,6 @@ fn grace(reason: &Reason) -> Time {
 pub struct Herald {
     /// By row: what the history last said of it.
     logged: HashMap<String, (State, Option<String>)>,
-    /// By pane.
-    labels: HashMap<(String, String), String>,
     /// When an alert's grace ends.
     pub due: Option<Time>,
 }
@@ -42,7 +40,7 @@ impl Herald {
         let rows: Vec<Row> =
             decision.outcomes.iter().map(|outcome| Row { snapshot, outcome }).collect();
         self.log_changes(store, snapshot.path(), &rows)?;
-        self.decorate(snapshot, &rows);
+        super::sidebar::decorate(snapshot, &rows);
         super::handover::standing_aborts(repo, store)?;
 
         let mut fresh = Vec::new();
@@ -158,41 +156,5 @@ impl Herald {
                 store.log(board, Some(lane), &state.to_string(), text)
             })
         })
-    }
-
-    /// Names and labels are decoration: herdr loses them, and nothing hangs on them.
-    fn decorate(&mut self, snapshot: &Snapshot, rows: &[Row]) {
-        let mut shown: HashMap<&str, &Row> = HashMap::new();
-        for row in rows.iter().filter(|row| row.outcome.run.is_some()) {
-            let urgent = |row: &Row| {
-                row.outcome.reason.as_ref().is_some_and(Reason::needs_attention)
-                    && row.outcome.state != State::Ready
-            };
-            if !shown.get(row.lane()).is_some_and(|other| urgent(other)) {
-                shown.insert(row.lane(), row);
-            }
-        }
-        for (name, row) in shown {
-            let Some((lane, seen)) = snapshot.lanes.get(name).zip(snapshot.seen.get(name)) else {
-                continue;
-            };
-            let Some((herdr, pane)) = lane.socket.as_ref().map(Herdr::at).zip(lane.panes.last())
-            else {
-                continue;
-            };
-            if matches!(&seen.worker, Worker::Agent { reading, .. } if reading.name.is_none())
-                && seen.job.is_none()
-            {
-                let _ = herdr.rename_agent(&pane.id, name);
-            }
-            let (done, total) = row.progress();
-            let label = format!("{} {done}/{total} {}", row.label(), row.outcome.state);
-            let key = (pane.id.clone(), pane.terminal.clone());
-            if self.labels.get(&key) != Some(&label)
-                && herdr.label_pane(&pane.id, "herdlane", Some(&label)).is_ok()
-            {
-                self.labels.insert(key, label);
-            }
-        }
     }
 }

@@ -28,6 +28,7 @@ pub mod remove;
 mod repo;
 pub mod report;
 mod shelf;
+mod sidebar;
 pub mod watch;
 mod work;
 

@@ -14,7 +14,7 @@ use crate::store::Store;
 use crate::sys::{self, Lock, files};
 
 /// After a restart only its folder shows that a pane is still ours, and not a new one with an old id.
-fn is_ours(lane: &Lane, own: &OwnPane, pane: &Pane) -> bool {
+pub(super) fn is_ours(lane: &Lane, own: &OwnPane, pane: &Pane) -> bool {
     pane.id == own.id
         && (pane.terminal == own.terminal
             || pane.cwd.as_ref().is_some_and(|cwd| files::resolve(cwd).starts_with(&lane.worktree)))

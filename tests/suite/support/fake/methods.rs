@@ -128,7 +128,23 @@ impl Herdr {
             "pane.report_metadata" => {
                 let at = self.pane(params)?;
                 report(&mut self.panes[at].tokens, params)?;
+                let labels = &mut self.panes[at].labels;
+                let label = params["display_agent"].as_str();
+                if label.is_some() || params["clear_display_agent"] == true {
+                    labels.retain(|(source, _)| params["source"] != **source);
+                }
+                labels.extend(label.map(|label| (text(&params["source"]).into(), label.into())));
                 ok
+            }
+            "pane.focus" => {
+                let at = self.pane(params)?;
+                self.focused = self.panes[at].workspace.clone();
+                json!({ "type": "pane_info", "pane": self.panes[at].info(shared, &self.focused) })
+            }
+            "workspace.rename" => {
+                let at = self.workspace(params)?;
+                self.workspaces[at].label = text(&params["label"]).into();
+                json!({ "type": "workspace_info", "workspace": self.workspace_info(at) })
             }
             "workspace.report_metadata" => {
                 let at = self.workspace(params)?;

@@ -63,6 +63,8 @@ pub struct Pane {
     pub cwd: PathBuf,
     pub name: Option<String>,
     pub tokens: Value,
+    /// Each source's `display_agent`; the newest shows.
+    pub labels: Vec<(String, String)>,
     pub status: &'static str,
     terminal: String,
     env: Env,
@@ -283,6 +285,7 @@ impl Pane {
         });
         let agent = json!({
             "tokens": self.tokens,
+            "display_agent": self.labels.last().map(|(_, label)| label),
             "agent": (self.agent.is_some() || self.session.is_some()).then_some(kind),
             "agent_session": session.map(|id| json!({ "source": format!("herdr:{kind}"), "agent": kind, "kind": "id", "value": id })),
         });
