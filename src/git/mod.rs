@@ -3,6 +3,7 @@
 mod merge;
 mod objects;
 mod refs;
+mod remote;
 mod worktree;
 
 use std::ffi::OsStr;

@@ -1,5 +1,5 @@
 use std::ffi::{OsStr, OsString};
-use std::io::{self, Write};
+use std::io::{self, Read, Seek, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
@@ -56,6 +56,27 @@ pub fn output(command: &mut Command, input: &[u8]) -> io::Result<Output> {
     })
 }
 
+/// Like `output`, for what may hang on the network: it ends at `limit`, or when this process dies.
+pub fn output_within(command: &mut Command, input: &[u8], limit: Duration) -> io::Result<Output> {
+    // Files, because a daemon that the child leaves behind, such as ssh's, would hold a pipe open.
+    let (mut stdin, stdout, stderr) =
+        (tempfile::tempfile()?, tempfile::tempfile()?, tempfile::tempfile()?);
+    stdin.write_all(input).and_then(|()| stdin.rewind())?;
+    command.stdin(stdin).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
+    let mut tethered = Tethered::start(command)?;
+    if tethered.wait(Some(limit)).map_err(|error| io::Error::other(error.cause))?.is_none() {
+        let late = format!("no answer within {}", crate::text::span(limit.as_millis() as i64));
+        return Err(io::Error::new(io::ErrorKind::TimedOut, late));
+    }
+    let status = tethered.child.wait()?;
+    tethered.release();
+    let read = |mut file: std::fs::File| {
+        let mut bytes = Vec::new();
+        file.rewind().and_then(|()| file.read_to_end(&mut bytes)).map(|_| bytes)
+    };
+    Ok(Output { status, stdout: read(stdout)?, stderr: read(stderr)? })
+}
+
 /// Starts a child that outlives this process and its terminal.
 pub fn detach(command: &mut Command) -> io::Result<Child> {
     // SAFETY: setsid is async-signal-safe and touches no memory.
@@ -75,6 +96,11 @@ pub struct Tethered {
 
 impl Tethered {
     pub fn spawn(command: &mut Command) -> Result<Self> {
+        let program = command.get_program().display().to_string();
+        Self::start(command).context(format_args!("cannot run {program}"))
+    }
+
+    fn start(command: &mut Command) -> io::Result<Self> {
         // The guard reads a pipe that only this process holds open, and then kills its group.
         let guard = Command::new("/bin/sh")
             .args(["-c", "read _ || kill -s KILL 0"])
@@ -83,11 +109,7 @@ impl Tethered {
             .stderr(Stdio::null())
             .process_group(0)
             .spawn()?;
-        let program = command.get_program().display().to_string();
-        let child = command
-            .process_group(guard.id() as i32)
-            .spawn()
-            .context(format_args!("cannot run {program}"))?;
+        let child = command.process_group(guard.id() as i32).spawn()?;
         Ok(Self { child, guard })
     }
 

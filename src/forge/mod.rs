@@ -1,0 +1,171 @@
+//! Pull requests, through the `gh` program and its log-in. Knows nothing of lanes or git, and cannot merge.
+
+mod address;
+mod wire;
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+pub use address::Address;
+
+use crate::error::Error;
+use crate::pull::PullRequest;
+use crate::sys::process;
+use crate::text;
+
+const PATIENCE: Duration = Duration::from_secs(60);
+/// GitHub takes 256 and 65,536 characters.
+const MAX_TITLE: usize = 200;
+const MAX_BODY: usize = 60_000;
+
+/// Why there is no answer. Neither kind means that there is no pull request.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Trouble {
+    /// Offline, rate-limited or a server's error: it passes by itself.
+    Away(Error),
+    /// A person has to act.
+    Refused(Error),
+}
+
+impl From<Error> for Trouble {
+    fn from(error: Error) -> Self {
+        Self::Refused(error)
+    }
+}
+
+impl From<Trouble> for Error {
+    fn from(trouble: Trouble) -> Self {
+        let (Trouble::Away(error) | Trouble::Refused(error)) = trouble;
+        error
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Which<'a> {
+    /// The branch's open pull request, else its newest. Never one from a fork.
+    Branch(&'a str),
+    /// Costs a tenth as much of the rate limit.
+    Number(u64),
+}
+
+/// What a new pull request says.
+pub struct Draft<'a> {
+    pub branch: &'a str,
+    pub base: &'a str,
+    pub title: &'a str,
+    pub body: &'a str,
+}
+
+/// One repository on GitHub or GitHub Enterprise.
+#[derive(Clone, Debug)]
+pub struct Forge {
+    folder: PathBuf,
+    pub address: Address,
+}
+
+impl Forge {
+    /// The repository that the first fitting one of a remote's `urls` names.
+    pub fn at(folder: &Path, urls: &[String]) -> Result<Self, Error> {
+        let real_host = |alias: &str| {
+            let mut ssh = process::command("ssh", folder);
+            let output = process::output_within(ssh.args(["-G", alias]), b"", PATIENCE).ok()?;
+            let settings = String::from_utf8_lossy(&output.stdout);
+            settings.lines().find_map(|line| Some(line.strip_prefix("hostname ")?.into()))
+        };
+        let address =
+            urls.iter().find_map(|url| Address::parse(url, real_host)).ok_or_else(|| {
+                // A URL can hold a password, so it is not shown.
+                Error::new("the remote's URL names no repository on GitHub")
+                    .next("see `git remote -v`, or choose another merge mode")
+            })?;
+        Ok(Self { folder: folder.into(), address })
+    }
+
+    /// Whether gh is there, is logged in and sees the repository.
+    pub fn check(&self) -> Result<(), Trouble> {
+        self.repository("id", "").map(drop)
+    }
+
+    /// One request for all. `None` is the forge's word that there is no such pull request.
+    pub fn pulls(&self, wanted: &[Which]) -> Result<Vec<Option<PullRequest>>, Trouble> {
+        if wanted.is_empty() {
+            return Ok(Vec::new());
+        }
+        let fields: String =
+            wanted.iter().enumerate().map(|(at, which)| wire::field(at, *which)).collect();
+        let found = self.repository(&fields, wire::FRAGMENT)?;
+        (0..wanted.len()).map(|at| wire::answer(&found, at).map_err(Trouble::Away)).collect()
+    }
+
+    pub fn pull(&self, which: Which) -> Result<Option<PullRequest>, Trouble> {
+        Ok(self.pulls(&[which])?.pop().flatten())
+    }
+
+    /// Opens a pull request for a pushed branch, or gives its open one this title and body.
+    /// GitHub allows one open pull request for a branch and base, so a second call never makes two.
+    pub fn open(&self, draft: &Draft) -> Result<PullRequest, Trouble> {
+        let fields = format!("id {}", wire::field(0, Which::Branch(draft.branch)));
+        let found = self.repository(&fields, wire::FRAGMENT)?;
+        let mut input = json!({
+            "title": text::line(draft.title, MAX_TITLE),
+            "body": text::plain(draft.body).chars().take(MAX_BODY).collect::<String>(),
+        });
+        let open = wire::chosen(&found["p0"]).filter(|pull| pull["state"] == "OPEN");
+        let (verb, kind) = match open {
+            Some(pull) => {
+                input["pullRequestId"] = pull["id"].clone();
+                ("update", "Update")
+            }
+            None => {
+                input["repositoryId"] = found["id"].clone();
+                input["headRefName"] = draft.branch.into();
+                input["baseRefName"] = draft.base.into();
+                ("create", "Create")
+            }
+        };
+        let mutation = format!(
+            "mutation($input: {kind}PullRequestInput!) {{ done: {verb}PullRequest(input: $input) {{ pullRequest {{ ...pull }} }} }} {}",
+            wire::FRAGMENT
+        );
+        let data = self.ask(&mutation, json!({ "input": input }))?;
+        wire::pull(&data["done"]["pullRequest"]).map_err(Trouble::Away)
+    }
+
+    fn repository(&self, fields: &str, fragment: &str) -> Result<Value, Trouble> {
+        let query = format!(
+            "query($owner: String!, $name: String!) {{ repository(owner: $owner, name: $name) {{ {fields} }} }} {fragment}"
+        );
+        let variables = json!({ "owner": self.address.owner, "name": self.address.name });
+        Ok(self.ask(&query, variables)?["repository"].take())
+    }
+
+    /// The request goes in on stdin, where gh expands nothing.
+    fn ask(&self, query: &str, variables: Value) -> Result<Value, Trouble> {
+        let mut gh = process::command("gh", &self.folder);
+        gh.args(["api", "graphql", "--hostname", &self.address.host, "--input", "-"]).envs([
+            ("GH_PROMPT_DISABLED", "1"),
+            ("GH_NO_UPDATE_NOTIFIER", "1"),
+            ("NO_COLOR", "1"),
+        ]);
+        for forced in ["GH_FORCE_TTY", "CLICOLOR_FORCE", "GH_DEBUG", "DEBUG"] {
+            gh.env_remove(forced);
+        }
+        let request = json!({ "query": query, "variables": variables }).to_string();
+        match process::output_within(&mut gh, request.as_bytes(), PATIENCE) {
+            Ok(output) => wire::data(
+                &self.address,
+                process::code(output.status),
+                &output.stdout,
+                &String::from_utf8_lossy(&output.stderr),
+            ),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Err(Trouble::Refused(
+                Error::new("pull requests need GitHub's `gh`, which is not on PATH")
+                    .next("install it (https://cli.github.com) and run `gh auth login`"),
+            )),
+            Err(error) => Err(Trouble::Away(Error::new(format!("gh: {error}")))),
+        }
+    }
+}
