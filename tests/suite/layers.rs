@@ -8,7 +8,7 @@ use regex::Regex;
 /// From the bottom up. Modules of one layer do not know each other.
 const LAYERS: [&[&str]; 11] = [
     &["error", "text"],
-    &["document"],
+    &["document", "pull"],
     &["config"],
     &["lane"],
     &["schedule", "handover"],
