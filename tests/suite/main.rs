@@ -1,9 +1,13 @@
 //! Every test that runs the binary. `docs/testing.md` describes the harness.
 
+mod coordinating;
+mod handover;
 mod layers;
 mod likeness;
 mod shop;
 mod starting;
+mod supervising;
 #[allow(dead_code)]
 mod support;
+mod typing;
 mod watching;

@@ -4,7 +4,7 @@ use nix::sys::signal::Signal;
 use serde_json::{Value, json};
 
 use crate::support::fake::Outage;
-use crate::support::project::{BATCH, BOARD, PLAN, assert_has, board, printed};
+use crate::support::project::{BATCH, BOARD, PLAN, asks, assert_has, board, printed};
 use crate::support::{World, items};
 
 #[test]
@@ -155,8 +155,7 @@ fn no_event_is_needed_and_none_can_mislead() {
     let closed = world.open_pane(".");
     world.herdr("pane.close", json!({"pane_id": closed})).unwrap();
     let noisy = world.open_pane(&world.home);
-    let question = json!({"question": "Which db?", "header": "DB", "multiSelect": false, "options": [{"label": "pg", "description": "a"}, {"label": "sqlite", "description": "b"}]});
-    world.rules(json!([{"when": "implement", "steps": [{"tool": "AskUserQuestion", "input": {"questions": [question]}}]}]));
+    world.rules(json!([{"when": "implement", "steps": [asks()]}]));
     let watcher = world.spawn(&["run"]);
     for round in 0..if world.is_real() { 100 } else { 600 } {
         let params = json!({"workspace_id": noisy.split(':').next(), "source": "test", "tokens": {"round": round.to_string()}});

@@ -47,6 +47,15 @@ pub fn works() -> Value {
     json!({"when": "herdlane:(implement|continue)", "steps": [{"bash": WORK}, {"say": "Done."}]})
 }
 
+/// The step in which an agent opens a dialog that asks "Which db?".
+pub fn asks() -> Value {
+    let options =
+        ["pg", "sqlite"].map(|label| json!({"label": label, "description": "A database"}));
+    let question =
+        json!({"question": "Which db?", "header": "DB", "multiSelect": false, "options": options});
+    json!({"tool": "AskUserQuestion", "input": {"questions": [question]}})
+}
+
 impl World {
     /// Commits a config, a plan and a board with these rows, and has agents do their rows.
     pub fn project(&self, config: &str, rows: &[&str]) {

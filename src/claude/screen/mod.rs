@@ -219,5 +219,4 @@ impl Screen {
 }
 
 #[cfg(test)]
-#[path = "screen_tests.rs"]
 mod tests;
