@@ -13,3 +13,14 @@ pub const PROGRAM: &str = "claude";
 pub const CLEAR: &str = "/clear";
 pub const EXIT: &str = "/exit";
 pub const INSTALL: &str = "install it with `npm install -g @anthropic-ai/claude-code`, or set agent.command in .herdlane.yaml";
+
+/// A message in the form that reaches the model. Claude Code acts on a leading sign, even after a space, and on `exit`.
+pub fn as_prose(message: &str) -> String {
+    let message = message.trim();
+    match message.starts_with(char::is_alphanumeric)
+        && !["exit", "quit"].contains(&&*message.to_lowercase())
+    {
+        true => message.into(),
+        false => format!("Message: {message}"),
+    }
+}

@@ -1,9 +1,11 @@
 //! The `git` program, so that users' hooks, filters and signing apply. Knows nothing of boards or herdr.
 
+mod forks;
 mod merge;
 mod objects;
 mod refs;
 mod remote;
+mod suspects;
 mod worktree;
 
 use std::ffi::OsStr;

@@ -87,6 +87,22 @@ impl Git {
 
     /// The user's settings cannot hide untracked files or changed submodules from this.
     pub fn status(&self) -> Result<Status> {
+        self.status_of(&[])
+    }
+
+    /// The same as `status`, and quicker for a linked worktree that is on `branch`, at `head` with its `tree`.
+    pub fn status_at(&self, branch: &str, head: &str, tree: &str) -> Result<Status> {
+        match super::suspects::suspects(&self.folder, branch, tree).as_deref() {
+            Some([]) => {
+                Ok(Status { head: head.into(), branch: Some(branch.into()), changes: Vec::new() })
+            }
+            suspects => self.status_of(suspects.unwrap_or_default()),
+        }
+    }
+
+    /// With no paths, of everything.
+    fn status_of(&self, paths: &[String]) -> Result<Status> {
+        let paths: Vec<&str> = paths.iter().map(String::as_str).collect();
         let all = [
             "--untracked-files=all",
             "--ignore-submodules=none",
@@ -94,9 +110,15 @@ impl Git {
             "--no-ahead-behind",
         ];
         let mut status = Status::default();
-        for entry in
-            self.list([&["status", "--porcelain=v2", "--branch", "-z"], &all[..]].concat())?
-        {
+        for entry in self.list(
+            [
+                &["--literal-pathspecs", "status", "--porcelain=v2", "--branch", "-z"],
+                &all[..],
+                &["--"],
+                &paths,
+            ]
+            .concat(),
+        )? {
             let field =
                 |at: usize| entry.splitn(at + 1, ' ').last().unwrap_or_default().to_string();
             match entry.as_bytes().first() {

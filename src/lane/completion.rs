@@ -12,7 +12,7 @@ use crate::text;
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Work {
     pub head: String,
-    /// `None` where the worktree was not looked at, because its worker is running.
+    /// As last seen. `None` if the worktree has not been looked at since the last commit.
     pub uncommitted: Option<Vec<String>>,
     /// The worktree has left the lane's branch.
     pub astray: bool,

@@ -101,9 +101,7 @@ pub fn send(repo: &Repo, name: &str, words: &str) -> Result<&'static str> {
         return Err(Error::new("nothing was sent: the lane is about to get a fresh chat")
             .next("try again in a moment"));
     }
-    // A leading space keeps `!` and `/` from running anything.
-    let line = handover::check_line(words)
-        .map(|line| if line.starts_with(['!', '/', '#', '?']) { format!(" {line}") } else { line });
+    let line = handover::check_line(&crate::claude::as_prose(words));
     if line.is_err() {
         store.update(&run.key(), |run: &mut Run| run.message = Some(words.into()))?;
     }

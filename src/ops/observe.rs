@@ -93,9 +93,22 @@ impl Observer {
             ))
         })?;
         let repo = self.repo.under(&watch);
+        let live = || runs.iter().filter(|run| run.is_live());
+        let own_lanes: Vec<&Lane> =
+            lanes.values().filter(|lane| lane.board == self.board).collect();
+        let at_work = |lane: &Lane| {
+            live().rfind(|run| run.lane == lane.name).is_some_and(|run| run.finish.is_none())
+        };
+        let listings = Listings::take(own_lanes.iter().copied().filter(|lane| at_work(lane)));
+        let workers = sys::map_parallel(&own_lanes, |lane| match locks.get(&lane.name) {
+            Some((_, true)) => Worker::Batch,
+            _ if at_work(lane) => listings.worker(&repo, lane),
+            _ => Worker::Absent { restarted: false },
+        });
+
+        // Only now git: what a turn that is over has left there is final.
         let refs = repo.git.refs()?;
         let base = repo.base(&refs)?;
-        let live = || runs.iter().filter(|run| run.is_live());
         let origin = Origin {
             config: repo.config.clone(),
             board: files::stamp(&repo.checkout().join(&self.board)),
@@ -109,30 +122,15 @@ impl Observer {
         };
         let Documents { board, plans, graph, .. } = &*self.documents.insert(documents);
 
-        let own_lanes: Vec<&Lane> =
-            lanes.values().filter(|lane| lane.board == self.board).collect();
-        let at_work = |lane: &Lane| {
-            live().rfind(|run| run.lane == lane.name).is_some_and(|run| run.finish.is_none())
-        };
-        let listings = Listings::take(own_lanes.iter().copied().filter(|lane| at_work(lane)));
-        let workers = sys::map_parallel(&own_lanes, |lane| match locks.get(&lane.name) {
-            Some((_, true)) => Worker::Batch,
-            _ if at_work(lane) => listings.worker(&repo, lane),
-            _ => Worker::Absent { restarted: false },
-        });
-        // Only now the worktrees: what a turn that is over has left there is final.
         let requests = own_lanes.iter().zip(&workers).map(|(&lane, worker)| {
-            let resting = !matches!(worker, Worker::Batch)
-                && !matches!(worker, Worker::Agent { reading, .. } if reading.is_running());
             let idle = locks.get(&lane.name).is_some_and(|locks| locks.0.is_none());
+            let stopped_at = chats.get(&lane.name).and_then(|chat| chat.stopped_at);
+            let since = stopped_at.max(lane.launch.as_ref().map(|launch| launch.at));
             Request {
                 lane,
-                plans: live()
-                    .filter(|run| run.lane == lane.name)
-                    .map(|run| run.plan.as_str())
-                    .collect(),
-                inspect: lane.prepared
-                    && (depth == Depth::Everything || (at_work(lane) && resting && idle)),
+                runs: live().filter(|run| run.lane == lane.name).collect(),
+                rest: (at_work(lane) && idle && !worker.is_running()).then(|| since.unwrap_or(0)),
+                inspect: depth == Depth::Everything,
             }
         });
         let works = self.bench.look(

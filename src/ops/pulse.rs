@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use super::Repo;
+use super::panes::Listings;
 use crate::herdr::{Agent, Herdr};
-use crate::lane::{SECOND, Time, Worker};
-use crate::schedule::Snapshot;
+use crate::lane::{Lane, SECOND, Time, Worker};
+use crate::schedule::{Seen, Snapshot};
 use crate::sys::{self, Lock, files};
 
 /// How often herdr's agent list is read.
@@ -22,6 +23,8 @@ pub struct Pulse {
     /// Of batch workers, and of jobs that other processes do.
     locks: Vec<PathBuf>,
     sockets: BTreeSet<PathBuf>,
+    /// Nothing announces that a dialog or a draft is gone, so these lanes' panes are looked at.
+    hindered: Vec<(Lane, &'static str)>,
     files_seen: Vec<Option<[i64; 4]>>,
     agents_seen: Vec<Option<Vec<Agent>>>,
     polled_at: Time,
@@ -44,6 +47,10 @@ impl Pulse {
             .filter(|(_, seen)| seen.job.is_some())
             .map(|(lane, _)| repo.job_lock(lane));
         self.locks = batch.chain(jobs).collect();
+        let hindered = |(lane, seen): (&String, &Seen)| {
+            Some((snapshot.lanes[lane].clone(), seen.worker.hindrance()?))
+        };
+        self.hindered = snapshot.seen.iter().filter_map(hindered).collect();
         let sockets =
             snapshot.seen.keys().filter_map(|lane| snapshot.lanes[lane].socket.clone()).collect();
         changes(&mut self.files, of_git.into_iter().chain(of_user).collect())
@@ -58,13 +65,18 @@ impl Pulse {
         self.sockets.iter().map(|socket| Herdr::at(socket).agents().ok()).collect()
     }
 
+    fn is_unhindered(&self, repo: &Repo) -> bool {
+        let listings = Listings::take(self.hindered.iter().map(|hindered| &hindered.0));
+        self.hindered.iter().any(|(lane, by)| listings.worker(repo, lane).hindrance() != Some(by))
+    }
+
     /// Taken before a pass, so that what changes during it is noticed after it.
     pub fn mark(&mut self) {
         (self.files_seen, self.agents_seen, self.polled_at) =
             (self.files(), self.agents(), sys::now());
     }
 
-    pub fn has_changed(&mut self) -> bool {
+    pub fn has_changed(&mut self, repo: &Repo) -> bool {
         let polls = sys::now() - self.polled_at >= POLL;
         if polls {
             self.polled_at = sys::now();
@@ -72,6 +84,7 @@ impl Pulse {
         self.files() != self.files_seen
             || (polls
                 && (self.agents() != self.agents_seen
-                    || self.locks.iter().any(|lock| Lock::holder(lock).is_none())))
+                    || self.locks.iter().any(|lock| Lock::holder(lock).is_none())
+                    || self.is_unhindered(repo)))
     }
 }

@@ -10,7 +10,7 @@ use super::pulse::{POLL, Pulse};
 use super::record::record;
 use super::{Depth, Observer, Repo, coordinator, dispatch, land, remove};
 use crate::error::{Error, Result};
-use crate::lane::{SECOND, State, Time};
+use crate::lane::{SECOND, Time};
 use crate::schedule::{self, Action, Decision, Snapshot};
 use crate::store::{Event, Store};
 use crate::sys::wake::{Bell, Signals};
@@ -107,16 +107,7 @@ impl Watcher<'_> {
                     if pulse.follow(&repo, &snapshot) {
                         continue;
                     }
-                    // Nothing announces that a dialog or a draft is gone, or that a silent herdr is back.
-                    let blind = decision
-                        .outcomes
-                        .iter()
-                        .any(|outcome| matches!(outcome.state, State::Asking | State::Unknown));
-                    let times = [
-                        decision.until,
-                        self.herald.due,
-                        Some(snapshot.now + if blind { POLL } else { PASS }),
-                    ];
+                    let times = [decision.until, self.herald.due, Some(snapshot.now + PASS)];
                     times
                         .into_iter()
                         .flatten()
@@ -139,7 +130,7 @@ impl Watcher<'_> {
                     () = bell.rung() => break,
                     () = tokio::time::sleep(nap) => {}
                 }
-                if sys::now() >= until || pulse.has_changed() {
+                if sys::now() >= until || pulse.has_changed(&repo) {
                     break;
                 }
             }

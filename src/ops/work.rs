@@ -1,31 +1,51 @@
 //! What git says of each lane.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use super::Repo;
 use super::shelf::Shelf;
 use crate::error::{Error, Result};
 use crate::git::{Git, Refs, Status};
-use crate::lane::{Edit, Lane, Work};
+use crate::lane::{Edit, Lane, Run, Time, Work};
 use crate::schedule::{Base, Plans};
 use crate::sys;
 
 pub struct Request<'a> {
     pub lane: &'a Lane,
-    /// The plans of its live runs.
-    pub plans: Vec<&'a str>,
-    /// Look at the worktree too, and not only at the branch.
+    /// Its live runs, oldest first.
+    pub runs: Vec<&'a Run>,
+    /// Since when its worker has rested with the row unfinished.
+    pub rest: Option<Time>,
+    /// Look at the worktree even if no decision hangs on it.
     pub inspect: bool,
 }
 
-/// Remembers, by lane, what follows from two commits alone.
+impl Request<'_> {
+    fn plans(&self) -> impl Iterator<Item = &String> {
+        self.runs.iter().map(|run| &run.plan)
+    }
+}
+
+/// Remembers, by lane, what follows from two commits alone, and what was last seen in the worktree.
 #[derive(Default)]
 pub struct Workbench(HashMap<String, Known>);
 
 struct Known {
     base: String,
-    own_plans: Vec<String>,
+    plans: Vec<String>,
+    tree: String,
     work: Work,
+    /// The rest during which the worktree was last looked at.
+    rest: Option<Time>,
+}
+
+impl Known {
+    /// One look serves a whole rest, unless the worktree alone decides whether the row is finished.
+    fn is_due(&self, request: &Request) -> bool {
+        let tidy = || Work { uncommitted: Some(Vec::new()), astray: false, ..self.work.clone() };
+        let decides = || request.runs.last().is_some_and(|run| tidy().lacks(run).is_none());
+        request.inspect || (request.rest.is_some() && (request.rest != self.rest || decides()))
+    }
 }
 
 impl Workbench {
@@ -38,93 +58,100 @@ impl Workbench {
         plans: &Plans,
         requests: &[Request],
     ) -> Result<Vec<Result<Work, String>>> {
-        // With the commit at which the lane left the base, where the work is newly read.
-        let mut works = sys::map_parallel(requests, |request| -> Result<(Work, Option<String>)> {
-            let lane = request.lane;
-            let status = request.inspect.then(|| inspect(lane)).transpose()?;
-            let on_branch =
-                status.as_ref().filter(|status| status.branch.as_ref() == Some(&lane.branch));
-            let head = on_branch.map(|status| status.head.as_str()).or(refs.branch(&lane.branch));
-            let head =
-                head.ok_or_else(|| Error::new(format!("there is no branch {}", lane.branch)))?;
-            let known = self.0.get(&lane.name).filter(|known| {
-                known.work.head == head
-                    && known.base == base.commit
-                    && known.own_plans == request.plans
-            });
-            let (work, fork) = match known {
-                Some(known) => (known.work.clone(), None),
-                None => compare(&repo.git, head, &base.commit)?,
-            };
-            Ok((
-                Work {
-                    astray: status.is_some() && on_branch.is_none(),
-                    uncommitted: status.map(|status| status.changes),
-                    ..work
-                },
-                fork,
-            ))
-        });
-
-        let mut wanted: Vec<(usize, String, String, String)> = Vec::new();
-        for (index, (request, work)) in requests.iter().zip(&works).enumerate() {
-            let Ok((work, Some(fork))) = work else { continue };
-            let edited =
-                work.changed.iter().map(String::as_str).filter(|path| plans.contains_key(*path));
-            let paths: std::collections::BTreeSet<&str> =
-                edited.chain(request.plans.iter().copied()).collect();
-            wanted.extend(
-                paths.into_iter().map(|path| (index, fork.clone(), work.head.clone(), path.into())),
-            );
-        }
-        let versions: Vec<(&str, &str)> = wanted
-            .iter()
-            .flat_map(|(_, fork, head, path)| [(&**fork, &**path), (head, path)])
-            .collect();
-        for ((index, _, _, path), pair) in wanted.iter().zip(shelf.get(&versions)?.chunks(2)) {
-            let after = pair[1].clone().map_or_else(
-                || Err(format!("{path} is missing from the lane's last commit")),
-                |plan| plan.map_err(|problem| problem.to_string()),
-            );
-            if let Ok((work, _)) = &mut works[*index] {
-                work.edits.push(Edit {
-                    path: path.clone(),
-                    before: pair[0].clone().and_then(Result::ok),
-                    after,
-                });
+        let (mut earlier, mut moved) = (std::mem::take(&mut self.0), Vec::new());
+        for request in requests {
+            let Some(head) = refs.branch(&request.lane.branch) else { continue };
+            match earlier.remove_entry(&request.lane.name) {
+                Some((name, known))
+                    if known.work.head == head
+                        && known.base == base.commit
+                        && known.plans.iter().eq(request.plans()) =>
+                {
+                    self.0.insert(name, known);
+                }
+                _ => moved.push((request, head)),
             }
         }
+        self.read_commits(repo, shelf, base, plans, &moved)?;
 
-        let known = requests.iter().zip(&works).filter_map(|(request, work)| {
-            let own_plans = request.plans.iter().map(|&plan| plan.into()).collect();
-            Some((
-                request.lane.name.clone(),
-                Known { base: base.commit.clone(), own_plans, work: work.as_ref().ok()?.0.clone() },
-            ))
+        let statuses = sys::map_parallel(requests, |request| {
+            let lane = request.lane;
+            let known =
+                self.0.get(&lane.name).filter(|known| lane.prepared && known.is_due(request))?;
+            Some(
+                worktree(lane)
+                    .and_then(|git| git.status_at(&lane.branch, &known.work.head, &known.tree)),
+            )
         });
-        self.0 = known.collect();
-        Ok(works
-            .into_iter()
-            .map(|work| work.map(|found| found.0).map_err(|error| error.cause))
-            .collect())
+        let work = |(request, status): (&Request, Option<Result<Status>>)| {
+            let Lane { name, branch, .. } = request.lane;
+            let known =
+                self.0.get_mut(name).ok_or_else(|| format!("there is no branch {branch}"))?;
+            if let Some(status) = status {
+                known.rest = None;
+                let status = status.map_err(|error| error.cause)?;
+                known.work.astray = status.branch.as_ref() != Some(branch);
+                (known.work.uncommitted, known.rest) = (Some(status.changes), request.rest);
+            }
+            Ok(known.work.clone())
+        };
+        Ok(requests.iter().zip(statuses).map(work).collect())
+    }
+
+    /// `moved`: lanes with their last commits.
+    fn read_commits(
+        &mut self,
+        repo: &Repo,
+        shelf: &mut Shelf,
+        base: &Base,
+        plans: &Plans,
+        moved: &[(&Request, &str)],
+    ) -> Result<()> {
+        let heads: Vec<&str> = moved.iter().map(|lane| lane.1).collect();
+        let forks = repo.git.forks(&base.commit, &heads)?;
+        let (mut versions, mut paths) = (Vec::new(), Vec::new());
+        for ((request, head), fork) in moved.iter().zip(&forks) {
+            let edited = fork.changed.iter().filter(|path| plans.contains_key(*path));
+            let own: BTreeSet<&String> = edited.chain(request.plans()).collect();
+            versions
+                .extend(own.iter().flat_map(|path| [(&*fork.commit, path.as_str()), (head, path)]));
+            paths.push(own);
+        }
+        let mut found = shelf.get(&versions)?.into_iter();
+        for ((&(request, head), fork), paths) in moved.iter().zip(&forks).zip(paths) {
+            let edit = |path: &String| Edit {
+                path: path.clone(),
+                before: found.next().flatten().and_then(Result::ok),
+                after: found.next().flatten().map_or_else(
+                    || Err(format!("{path} is missing from the lane's last commit")),
+                    |plan| plan.map_err(|problem| problem.to_string()),
+                ),
+            };
+            let work = Work {
+                head: head.into(),
+                ahead: fork.ahead,
+                behind: fork.behind,
+                changed: fork.changed.clone(),
+                edits: paths.into_iter().map(edit).collect(),
+                ..Work::default()
+            };
+            let (base, plans, tree) =
+                (base.commit.clone(), request.plans().cloned().collect(), fork.tree.clone());
+            self.0.insert(request.lane.name.clone(), Known { base, plans, tree, work, rest: None });
+        }
+        Ok(())
     }
 }
 
 /// Without its `.git` file, git would answer for whatever repository lies around the folder.
-pub fn inspect(lane: &Lane) -> Result<Status> {
+fn worktree(lane: &Lane) -> Result<Git> {
     match lane.worktree.join(".git").exists() {
-        true => Git::at(&lane.worktree).status(),
+        true => Ok(Git::at(&lane.worktree)),
         false => Err(Error::new(format!("the worktree {} is gone", lane.worktree.display()))),
     }
 }
 
-fn compare(git: &Git, head: &str, base: &str) -> Result<(Work, Option<String>)> {
-    let (ahead, behind) = if head == base { (0, 0) } else { git.ahead_behind(head, base)? };
-    let fork = match (ahead, behind) {
-        (0, _) => head.into(),
-        (_, 0) => base.into(),
-        _ => git.merge_base(head, base)?.unwrap_or_else(|| base.into()),
-    };
-    let changed = if ahead == 0 { Vec::new() } else { git.changed(&fork, head)? };
-    Ok((Work { head: head.into(), ahead, behind, changed, ..Work::default() }, Some(fork)))
+/// By git alone, for whatever goes on to change or remove the worktree.
+pub fn inspect(lane: &Lane) -> Result<Status> {
+    worktree(lane)?.status()
 }

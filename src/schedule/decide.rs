@@ -4,9 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::{Snapshot, landing, start};
 use crate::document::PhaseId;
-use crate::lane::{
-    Halt, Limit, Live, Owner, Reason, Run, State, Step, Time, Verdict, Work, Worker,
-};
+use crate::lane::{Halt, Limit, Live, Owner, Reason, Run, State, Step, Time, Verdict, Work};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Action {
@@ -124,14 +122,10 @@ impl<'a> Facts<'a> {
 
     /// A repair whose worker has nothing in hand, and so holds no slot.
     pub fn is_parked(&self, run: &Run) -> bool {
-        let running = |worker: &Worker| {
-            matches!(worker, Worker::Batch)
-                || matches!(worker, Worker::Agent { reading, .. } if reading.is_running())
-        };
         run.feedback_due
             && run.halt.is_none()
             && run.order.is_none()
-            && !self.snapshot.seen.get(&run.lane).is_some_and(|seen| running(&seen.worker))
+            && !self.snapshot.seen.get(&run.lane).is_some_and(|seen| seen.worker.is_running())
     }
 
     fn trespasses(&self, lane: &str, work: &Work) -> Vec<String> {

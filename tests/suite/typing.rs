@@ -29,6 +29,7 @@ fn every_message_arrives_once_as_the_text_that_it_is() {
         "yes",
         "!touch ran",
         "/clear",
+        "exit",
         "--help",
         "ends in \\",
         "a :smile",
@@ -42,7 +43,14 @@ fn every_message_arrives_once_as_the_text_that_it_is() {
         world.until("the message", || world.prompts().len() == index + 2);
         world.until("the turn to end", || world.states() != ["working"]);
     }
-    assert_eq!(world.prompts()[1..], messages);
+    let prompts = world.prompts();
+    assert_eq!(
+        prompts[1..]
+            .iter()
+            .map(|prompt| prompt.trim_start_matches("Message: "))
+            .collect::<Vec<_>>(),
+        messages
+    );
     assert!(!world.lane("a").join("ran").exists());
     let requests = world.requests();
     assert!(requests.iter().all(|request| request.session == requests[0].session));

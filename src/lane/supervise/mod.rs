@@ -23,6 +23,26 @@ pub enum Worker {
     Unknown(String),
 }
 
+impl Worker {
+    pub fn is_running(&self) -> bool {
+        matches!(self, Self::Batch)
+            || matches!(self, Self::Agent { reading, .. } if reading.is_running())
+    }
+
+    /// What stands in the way and can pass with no sign to herdr or a hook.
+    pub fn hindrance(&self) -> Option<&'static str> {
+        match self {
+            Self::Unknown(_) => Some("unknown"),
+            Self::Agent { reading, .. } => Some(match reading.obstacle()? {
+                Obstacle::Dialog(_) => "dialog",
+                Obstacle::UnknownScreen(_) => "screen",
+                Obstacle::Draft => "draft",
+            }),
+            _ => None,
+        }
+    }
+}
+
 /// A row that has started and not finished.
 pub struct Live<'a> {
     pub run: &'a Run,

@@ -133,7 +133,7 @@ impl Claude {
 
 /// The name and arguments of a slash command. A path such as `/etc/hosts` is none.
 pub fn command_of(typed: &str) -> Option<(&str, &str)> {
-    let line = typed.strip_prefix('/')?;
+    let line = typed.trim_start().strip_prefix('/')?;
     let (name, arguments) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
     (!name.contains('/')).then_some((name, arguments.trim()))
 }
