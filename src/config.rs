@@ -173,6 +173,17 @@ impl Config {
     }
 }
 
+impl Plans {
+    /// The path from the repository's root of something in the plans' folder.
+    pub fn inside(&self, path: &str) -> String {
+        if self.directory == "." { path.into() } else { format!("{}/{path}", self.directory) }
+    }
+
+    pub fn board_in(&self, folder: &str) -> String {
+        self.inside(&format!("{folder}/{}", self.board_file))
+    }
+}
+
 impl fmt::Display for Merge {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {

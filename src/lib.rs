@@ -1,5 +1,6 @@
 //! herdlane runs a Markdown board of lanes to the end. `docs/architecture.md` maps the modules.
 
+pub mod check;
 pub mod claude;
 pub mod cli;
 pub mod config;

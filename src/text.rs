@@ -34,6 +34,11 @@ pub fn some<T: AsRef<str>>(items: &[T]) -> String {
     }
 }
 
+/// Such as `1 row` and `2 rows`.
+pub fn count(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
 /// One word of a shell command.
 pub fn quoted(word: &str) -> String {
     shlex::try_quote(&word.replace('\0', "")).unwrap_or_default().into_owned()

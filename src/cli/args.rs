@@ -90,6 +90,12 @@ pub enum Command {
         after_help = "Example: herdlane handover --send \"/orchestrate docs/plans/2027-01/board.md\""
     )]
     Handover(Handover),
+    /// Find what is wrong with plans, boards and the config
+    Check(super::plans::Check),
+    /// Show each phase's boxes and lane, and which phases may start
+    Plans(super::plans::Plans),
+    /// Propose a board's rows for a plan
+    Lanes(super::plans::Lanes),
     /// Write the skills and a config into this repository
     #[command(after_help = "Example: herdlane init")]
     Init,

@@ -5,6 +5,7 @@ mod env;
 mod handover;
 mod look;
 mod out;
+mod plans;
 mod run;
 
 use std::io::Read;
@@ -87,6 +88,9 @@ fn execute(command: Command, env: Env) -> Result<u8> {
                 _ => removals.iter().for_each(|removal| out::line(view::removal(removal, dry_run))),
             }
         }
+        Command::Check(args) => return plans::check(env, &args),
+        Command::Plans(args) => plans::plans(&open(env)?, &args)?,
+        Command::Lanes(args) => plans::lanes(&open(env)?, &args)?,
         Command::Init => ops::init::init(&open(env)?)?.iter().for_each(out::line),
         Command::Work { lane, order } => {
             return Ok(ops::batch::work(&Repo::discover(env)?, &lane, order)?.clamp(0, 255) as u8);

@@ -16,7 +16,7 @@ pub mod ticks;
 pub(crate) mod words;
 pub mod yaml;
 
-pub use board::{Board, MAX_ROWS, Row};
+pub use board::{Board, MAX_ROWS, NewRow, NewRows, Row};
 pub use headings::{Heading, Headings, Language};
 pub use model::{is_model_alias, read_model};
 pub use needs::{Need, Pick, is_lane_name};

@@ -8,7 +8,7 @@ use super::Problem;
 pub const MAX_BYTES: usize = 8 << 20;
 
 /// A decoded document that can be written back in the encoding it came in.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Source {
     /// Relative to the repository root, with `/`.
     pub file: String,
@@ -75,6 +75,14 @@ impl Source {
     /// The line, counted from one, that holds this byte.
     pub fn line_of(&self, offset: usize) -> usize {
         self.line_starts.partition_point(|&start| start <= offset)
+    }
+
+    /// A line, counted from one, without its ending.
+    pub fn line_span(&self, line: usize) -> Range<usize> {
+        let start_of =
+            |index: usize| self.line_starts.get(index).copied().unwrap_or(self.text.len());
+        let start = start_of(line.saturating_sub(1));
+        start..start + self.text[start..start_of(line)].trim_end_matches(['\r', '\n']).len()
     }
 
     pub fn error(

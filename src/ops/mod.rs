@@ -3,6 +3,7 @@
 mod alerts;
 pub mod batch;
 pub mod brief;
+pub mod check;
 mod combine;
 pub mod control;
 mod coordinator;
@@ -17,8 +18,10 @@ mod keyboard;
 mod land;
 mod launch;
 mod leftovers;
+mod library;
 mod observe;
 mod panes;
+pub mod plans;
 mod ports;
 pub mod preflight;
 mod prepare;

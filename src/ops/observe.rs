@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use super::panes::Listings;
-use super::shelf::Shelf;
+use super::shelf::{self, Shelf};
 use super::work::{Request, Workbench};
 use super::{Repo, docs_branch};
 use crate::config::Config;
@@ -201,15 +201,11 @@ impl Observer {
     }
 
     fn missing(&self, path: &str, base: &Base) -> Problem {
-        let message = match self.repo.checkout().join(path).exists() {
-            true => format!(
-                "{path} is not on {}; commit it there, or run with --docs-branch",
-                base.name()
-            ),
-            false => {
-                format!("there is no {path}; correct the link, which is relative to the board")
-            }
-        };
+        if !self.repo.checkout().join(path).exists() {
+            return shelf::missing(path);
+        }
+        let message =
+            format!("{path} is not on {}; commit it there, or run with --docs-branch", base.name());
         Problem::in_file(path, "missing-plan", message)
     }
 }

@@ -44,6 +44,13 @@ pub fn ring(common: &Path) {
 
 impl Repo {
     pub fn discover(env: Env) -> Result<Self> {
+        let mut repo = Self::locate(env)?;
+        repo.reload_config()?;
+        Ok(repo)
+    }
+
+    /// With the default config.
+    pub fn locate(env: Env) -> Result<Self> {
         let location = Git::at(&env.cwd).locate()?;
         let lanes: Vec<Lane> = Store::read(&store_path(&location.common))?.all()?;
         let lane_here = lanes
@@ -68,16 +75,14 @@ impl Repo {
                     .path
             }
         };
-        let mut repo = Self {
+        Ok(Self {
             env,
             common: location.common,
             git: Git::at(checkout),
             lane_here,
             config: Arc::default(),
             config_warnings: Vec::new(),
-        };
-        repo.reload_config()?;
-        Ok(repo)
+        })
     }
 
     pub fn reload_config(&mut self) -> Result<()> {
@@ -136,23 +141,28 @@ impl Repo {
         Ok(found.ok_or_else(outside)?.to_string_lossy().into_owned())
     }
 
-    /// Every board of the checkout, oldest first by name.
-    pub fn boards(&self) -> Result<Vec<String>> {
+    /// Tells whether a path from the root is one where boards are looked for.
+    pub fn board_matcher(&self) -> Result<impl Fn(&str) -> bool> {
         let plans = &self.config.plans;
         let pattern = GlobBuilder::new(&plans.board_pattern).literal_separator(true).build()?;
         let pattern = (plans.board_pattern != "*").then(|| pattern.compile_matcher());
-        let folders = fs::read_dir(self.checkout().join(&plans.directory))
-            .into_iter()
-            .flatten()
-            .flatten()
-            .map(|entry| entry.file_name());
-        let boards =
-            folders.filter(|name| pattern.as_ref().is_none_or(|pattern| pattern.is_match(name)));
-        let boards =
-            boards.map(|name| Path::new(&plans.directory).join(name).join(&plans.board_file));
-        let mut boards: Vec<String> = boards
-            .filter(|path| self.checkout().join(path).is_file())
-            .map(|path| path.to_string_lossy().into())
+        Ok(move |path: &str| {
+            let inner = path.strip_prefix(&plans.inside("")).and_then(|path| path.split_once('/'));
+            inner.is_some_and(|(folder, file)| {
+                file == plans.board_file
+                    && pattern.as_ref().is_none_or(|pattern| pattern.is_match(folder))
+            })
+        })
+    }
+
+    /// Every board of the checkout, oldest first by name.
+    pub fn boards(&self) -> Result<Vec<String>> {
+        let (plans, is_board) = (&self.config.plans, self.board_matcher()?);
+        let folders =
+            fs::read_dir(self.checkout().join(&plans.directory)).into_iter().flatten().flatten();
+        let mut boards: Vec<String> = folders
+            .map(|folder| plans.board_in(&folder.file_name().to_string_lossy()))
+            .filter(|path| is_board(path) && self.checkout().join(path).is_file())
             .collect();
         boards.sort();
         Ok(boards)

@@ -67,6 +67,11 @@ impl Shelf {
     }
 }
 
+pub fn missing(path: &str) -> Problem {
+    let message = format!("there is no {path}; correct the link, which is relative to the board");
+    Problem::in_file(path, "missing-plan", message)
+}
+
 pub fn parse(path: &str, bytes: &[u8], headings: &Headings) -> Shelved {
     Source::decode(path, bytes).map(|source| Plan::parse(source, headings).into())
 }

@@ -65,7 +65,7 @@ impl Claims {
 }
 
 /// Whether some file could lie under both. A path covers everything below it; when unsure, they overlap.
-fn overlap(one: &str, other: &str) -> bool {
+pub fn overlap(one: &str, other: &str) -> bool {
     let spans_folders =
         |part: &str| part.contains("**") || part.matches('{').count() != part.matches('}').count();
     let mut parts = one
@@ -77,12 +77,17 @@ fn overlap(one: &str, other: &str) -> bool {
 
 fn parts_overlap(one: &str, other: &str) -> bool {
     const WILD: [char; 6] = ['*', '?', '[', ']', '{', '}'];
-    let matches = |glob: &str, name: &str| {
-        GlobBuilder::new(glob)
-            .case_insensitive(true)
-            .build()
-            .ok()
-            .is_none_or(|glob| glob.compile_matcher().is_match(name))
+    let matches = |glob: &str, (start, end): (&str, &str), name: &str| {
+        let has = |at: usize, part: &str| {
+            name.get(at..at + part.len()).is_some_and(|own| own.eq_ignore_ascii_case(part))
+        };
+        let compiled = || GlobBuilder::new(glob).case_insensitive(true).build().ok();
+        // Compiling is slow, and the two ends settle most cases.
+        name.len() >= start.len() + end.len()
+            && has(0, start)
+            && has(name.len() - end.len(), end)
+            && (&glob[start.len()..glob.len() - end.len()] == "*"
+                || compiled().is_none_or(|glob| glob.compile_matcher().is_match(name)))
     };
     // On macOS, names that differ in case are one file. Brackets are often a route's own, as in `[id]`.
     match (
@@ -91,8 +96,8 @@ fn parts_overlap(one: &str, other: &str) -> bool {
     ) {
         _ if one.eq_ignore_ascii_case(other) => true,
         (None, None) => false,
-        (Some(_), None) => matches(one, other),
-        (None, Some(_)) => matches(other, one),
+        (Some(((start, _), (_, end))), None) => matches(one, (start, end), other),
+        (None, Some(((start, _), (_, end)))) => matches(other, (start, end), one),
         (Some(((start, _), (_, end))), Some(((their_start, _), (_, their_end)))) => {
             (start.starts_with(their_start) || their_start.starts_with(start))
                 && (end.ends_with(their_end) || their_end.ends_with(end))

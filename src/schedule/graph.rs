@@ -53,7 +53,16 @@ pub struct Node {
 impl Node {
     /// Such as `api (P2)`.
     pub fn name(&self) -> String {
-        format!("{} ({})", self.lane, label(&self.phases))
+        let phases = label(&self.phases);
+        if self.lane.is_empty() { phases } else { format!("{} ({phases})", self.lane) }
+    }
+
+    /// What this row calls a phase: `P2`, or `shop P2` in another plan.
+    pub fn name_of(&self, plan: &str, id: &PhaseId) -> String {
+        match plan.rsplit('/').next().filter(|_| plan != self.plan) {
+            Some(file) => format!("{} P{id}", file.trim_end_matches(".md")),
+            None => format!("P{id}"),
+        }
     }
 }
 

@@ -9,7 +9,7 @@ mod snapshot;
 mod start;
 mod warning;
 
-pub use claims::Claims;
+pub use claims::{Claims, overlap};
 pub use decide::{Action, Decision, Outcome, decide};
 pub use graph::{Dependency, Graph, Node, Plans, wanted_plans};
 pub use snapshot::{Base, Job, Seen, Snapshot};

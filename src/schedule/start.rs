@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use super::decide::Facts;
 use super::{Action, Claims, Dependency, Node};
 use crate::config::Merge;
-use crate::document::{PhaseId, same_approval};
+use crate::document::same_approval;
 use crate::lane::{Halt, Reason, Run, State, Verdict, Why, label};
 
 /// A started and unmerged row, which keeps other lanes off its claims.
@@ -117,11 +117,6 @@ fn hindrance(facts: &Facts, runs: &[Option<&Run>], node: &Node) -> Option<Reason
             && lane_is_finished
             && run.is_some_and(|run| run.lane == node.lane)
     };
-    let name =
-        |plan: &str, id: &PhaseId| match plan.rsplit('/').next().filter(|_| plan != node.plan) {
-            Some(file) => format!("{} P{id}", file.trim_end_matches(".md")),
-            None => format!("P{id}"),
-        };
     let (mut rows, mut unplanned, mut approvals) = (Vec::new(), Vec::new(), Vec::new());
     for need in &node.needs {
         match need {
@@ -134,8 +129,8 @@ fn hindrance(facts: &Facts, runs: &[Option<&Run>], node: &Node) -> Option<Reason
                     (_, Some(row)) if *plan == node.plan => {
                         rows.push(snapshot.graph.nodes[row].name())
                     }
-                    (None, None) => unplanned.push(name(plan, id)),
-                    _ => rows.push(name(plan, id)),
+                    (None, None) => unplanned.push(node.name_of(plan, id)),
+                    _ => rows.push(node.name_of(plan, id)),
                 }
             }
             Dependency::Approval { plan, name } => {

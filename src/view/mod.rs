@@ -1,9 +1,13 @@
 //! What people and programs read. Other people's text passes through `text::plain` before it reaches a terminal.
 
 mod history;
+mod plans;
+mod problems;
 mod table;
 
 pub use history::event;
+pub use plans::{lanes, plans};
+pub use problems::problems;
 pub use table::{Style, status};
 
 use crate::ops::remove::Removal;

@@ -3,9 +3,12 @@
 mod cells;
 #[cfg(test)]
 mod tests;
+mod write;
 
 use std::collections::HashMap;
 use std::ops::Range;
+
+pub use write::{NewRow, NewRows};
 
 use super::headings::Name;
 use super::markdown::{Kind, Line, Markdown};
@@ -16,7 +19,7 @@ use super::{Heading, Headings, Language, Need, Pick, Problem, Source};
 
 pub const MAX_ROWS: usize = 10_000;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Board {
     pub source: Source,
     pub rows: Vec<Row>,
@@ -24,6 +27,8 @@ pub struct Board {
     pub problems: Vec<Problem>,
     /// The end of the lanes table's last line, before its line break.
     pub table_end: Option<usize>,
+    /// How many cells its header has.
+    pub columns: usize,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -57,6 +62,7 @@ impl Board {
             section: None,
             table: Table::Unseen,
             table_end: None,
+            columns: 0,
             lanes: HashMap::new(),
             ports: HashMap::new(),
         };
@@ -69,7 +75,7 @@ impl Board {
                 break;
             }
         }
-        let Reader { rows, mut problems, table_end, .. } = reader;
+        let Reader { rows, mut problems, table_end, columns, .. } = reader;
         if table_end.is_none() {
             let message = format!(
                 "there is no table under `## {}`; add one with the columns lane, port, plan, \
@@ -78,7 +84,13 @@ impl Board {
             );
             problems.push(Problem::in_file(&source.file, "no-lanes", message));
         }
-        Self { source, rows, problems, table_end }
+        Self { source, rows, problems, table_end, columns }
+    }
+
+    /// A board in no file, whose rows only link these plans.
+    pub fn of_plans(plans: impl Iterator<Item = String>) -> Self {
+        let rows = plans.map(|plan| Row { plan: Some(plan), ..Row::default() }).collect();
+        Self { rows, ..Self::default() }
     }
 
     /// The file's bytes with only that row's port cell changed. `None` if it has no such cell.
@@ -113,6 +125,7 @@ struct Reader<'a> {
     section: Option<usize>,
     table: Table,
     table_end: Option<usize>,
+    columns: usize,
     /// The line that starts each lane.
     lanes: HashMap<String, usize>,
     /// The lane that holds each port.
@@ -176,7 +189,7 @@ impl Reader<'_> {
         match self.table {
             _ if is_header || (starts_table && full && is_first) => {
                 self.table = Table::Lanes { columns: cells.len(), interrupted: false };
-                self.table_end = Some(self.line_end(line));
+                (self.table_end, self.columns) = (Some(self.line_end(line)), cells.len());
             }
             _ if starts_table => self.table = Table::Other,
             Table::Lanes { columns, interrupted } => self.row(line, cells, columns, interrupted),

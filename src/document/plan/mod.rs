@@ -11,6 +11,7 @@ use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 pub use checkbox::Checkbox;
+use serde::Serialize;
 
 use super::markdown::Markdown;
 use super::words::quoted;
@@ -48,6 +49,8 @@ pub struct Phase {
     /// Its own, in document order. The last phase also has the documentation section's.
     pub boxes: Vec<Checkbox>,
     pub model: Option<String>,
+    /// The cell that names the model.
+    pub model_span: Range<usize>,
     /// `None` when the dependencies table leaves it out.
     pub entry: Option<Entry>,
     pub has_gate: bool,
@@ -67,12 +70,19 @@ pub struct Entry {
     pub markers: Vec<String>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Progress {
     pub done: usize,
     pub open: usize,
     /// The phase's own boxes that were moved on.
     pub moved: usize,
+}
+
+impl Phase {
+    /// The boxes that are work to be reviewed: not the gate's, the documentation's or the closing table's.
+    pub fn tasks(&self) -> impl Iterator<Item = &Checkbox> {
+        self.boxes.iter().filter(|item| !(item.in_gate || item.in_documentation || item.in_table))
+    }
 }
 
 impl Plan {

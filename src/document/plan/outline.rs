@@ -263,6 +263,7 @@ impl Reader<'_> {
                     span: line.span.clone(),
                     boxes: Vec::new(),
                     model: None,
+                    model_span: 0..0,
                     entry: None,
                     has_gate: false,
                     gate_waived: false,

@@ -215,7 +215,9 @@ impl TableRow<'_> {
                 phase.problems.push(error("repeated-entry", message));
                 return;
             }
-            phase.model = phase.model.take().or_else(|| model.clone());
+            if let (None, Some(model), Some(column)) = (&phase.model, &model, table.model) {
+                (phase.model, phase.model_span) = (Some(model.clone()), self.cells[column].clone());
+            }
             phase.entry = phase.entry.take().or_else(|| entry.clone());
         }
     }
