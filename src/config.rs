@@ -21,6 +21,7 @@ pub struct Config {
     pub base: Option<String>,
     pub merge: Merge,
     pub squash: bool,
+    pub pr_poll_s: u64,
     pub max_lanes: usize,
     pub ports: RangeInclusive<u16>,
     pub worktrees: String,
@@ -85,6 +86,7 @@ impl Default for Config {
             base: None,
             merge: Merge::Ask,
             squash: false,
+            pr_poll_s: 15,
             max_lanes: 4,
             ports: 4100..=4999,
             worktrees: "../{repo}.lanes".into(),
@@ -122,6 +124,7 @@ impl Config {
         root.read("base", &mut config.base, |value| value.branch().map(Some))?;
         root.read("merge", &mut config.merge, |value| value.text()?.parse())?;
         root.read("squash", &mut config.squash, Value::switch)?;
+        root.read("pr_poll_s", &mut config.pr_poll_s, Value::seconds)?;
         root.read("max_lanes", &mut config.max_lanes, |value| Ok(value.number(1)? as usize))?;
         root.read("ports", &mut config.ports, Value::ports)?;
         root.read("worktrees", &mut config.worktrees, Value::text)?;

@@ -75,3 +75,74 @@ impl PullRequest {
         }
     }
 }
+
+/// What a row has offered for review, and what came of it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Review {
+    /// The finish that last passed the gate.
+    pub gated: Option<String>,
+    pub offer: Option<Offer>,
+    /// As last seen.
+    pub pull: Option<PullRequest>,
+    /// The requests for changes that the lane has been given.
+    pub answered: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Offer {
+    pub finish: String,
+    /// The finish, or a merge of it with the base or with other people's commits.
+    pub pushed: String,
+    /// The commit of the base that it merges with.
+    pub base: String,
+    pub at: i64,
+}
+
+/// How long a red check waits for the others, so that one repair sees them all.
+const STRAGGLERS: i64 = 10 * 60_000;
+
+impl Review {
+    pub fn is_open(&self) -> bool {
+        self.pull.as_ref().is_some_and(PullRequest::is_open)
+    }
+
+    /// The failed checks and the requests for changes that are to go back to the lane now.
+    pub fn complaints(&self, now: i64) -> (&[Check], Vec<&Request>) {
+        let (Some(pull), Some(offer)) = (&self.pull, &self.offer) else {
+            return Default::default();
+        };
+        let complete = pull.checks.pending == 0 || now >= offer.at + STRAGGLERS;
+        (
+            if complete { &pull.checks.failed } else { &[] },
+            pull.requests.iter().filter(|request| !self.answered.contains(&request.id)).collect(),
+        )
+    }
+
+    /// Whether the forge lacks this finish, or has a conflict with a base that it was not tried on.
+    pub fn needs_push(&self, finish: &str, base: &str) -> bool {
+        let (Some(pull), Some(offer)) = (&self.pull, &self.offer) else { return true };
+        offer.finish != finish
+            || !pull.is_open()
+            || (pull.mergeable == Some(false) && offer.base != base)
+    }
+}
+
+/// How a board's last question to the forge went.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Contact {
+    pub at: i64,
+    /// The base's commit in the last answer.
+    pub base: String,
+    pub outage: Option<Outage>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Outage {
+    pub why: String,
+    /// What a person has to do. `None` if it passes by itself.
+    pub next: Option<String>,
+    /// Questions in a row without an answer.
+    pub failures: u32,
+}

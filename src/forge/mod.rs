@@ -5,6 +5,7 @@ mod wire;
 
 use std::io;
 use std::path::{Path, PathBuf};
+use std::process::Output;
 use std::time::Duration;
 
 use serde_json::{Value, json};
@@ -12,7 +13,7 @@ use serde_json::{Value, json};
 pub use address::Address;
 
 use crate::error::Error;
-use crate::pull::PullRequest;
+use crate::pull::{Check, PullRequest};
 use crate::sys::process;
 use crate::text;
 
@@ -84,24 +85,55 @@ impl Forge {
         Ok(Self { folder: folder.into(), address })
     }
 
-    /// Whether gh is there, is logged in and sees the repository.
-    pub fn check(&self) -> Result<(), Trouble> {
-        self.repository("id", "").map(drop)
-    }
-
-    /// One request for all. `None` is the forge's word that there is no such pull request.
-    pub fn pulls(&self, wanted: &[Which]) -> Result<Vec<Option<PullRequest>>, Trouble> {
-        if wanted.is_empty() {
-            return Ok(Vec::new());
-        }
-        let fields: String =
-            wanted.iter().enumerate().map(|(at, which)| wire::field(at, *which)).collect();
-        let found = self.repository(&fields, wire::FRAGMENT)?;
-        (0..wanted.len()).map(|at| wire::answer(&found, at).map_err(Trouble::Away)).collect()
+    /// The commit of the branch `base`, and the pull requests, in one request.
+    /// `None` is the forge's word that there is no such pull request.
+    pub fn survey(
+        &self,
+        base: &str,
+        wanted: &[Which],
+    ) -> Result<(String, Vec<Option<PullRequest>>), Trouble> {
+        let name = Value::from(format!("refs/heads/{base}"));
+        let (found, pulls) = self
+            .pulls(&format!("base: ref(qualifiedName: {name}) {{ target {{ oid }} }} "), wanted)?;
+        let gone = || {
+            Error::new(format!("{} has no branch {base}", self.address))
+                .next("push it, or set `base`")
+        };
+        Ok((found["base"]["target"]["oid"].as_str().ok_or_else(gone)?.into(), pulls))
     }
 
     pub fn pull(&self, which: Which) -> Result<Option<PullRequest>, Trouble> {
-        Ok(self.pulls(&[which])?.pop().flatten())
+        Ok(self.pulls("", &[which])?.1.pop().flatten())
+    }
+
+    fn pulls(
+        &self,
+        also: &str,
+        wanted: &[Which],
+    ) -> Result<(Value, Vec<Option<PullRequest>>), Trouble> {
+        let fields: String =
+            wanted.iter().enumerate().map(|(at, which)| wire::field(at, *which)).collect();
+        // GraphQL refuses a fragment that is not used.
+        let fragment = if wanted.is_empty() { "" } else { wire::FRAGMENT };
+        let found = self.repository(&format!("{also}{fields}"), fragment)?;
+        let pulls = (0..wanted.len()).map(|at| wire::answer(&found, at).map_err(Trouble::Away));
+        let pulls = pulls.collect::<Result<_, _>>()?;
+        Ok((found, pulls))
+    }
+
+    /// A failed check in words for whoever repairs it, with the end of its log where GitHub Actions ran it.
+    pub fn explain(&self, check: &Check) -> String {
+        let log = |url: &String| {
+            let job: u64 =
+                url.split_once("/actions/runs/")?.1.split_once("/job/")?.1.parse().ok()?;
+            let Address { owner, name, .. } = &self.address;
+            let output = self.api(&[&format!("repos/{owner}/{name}/actions/jobs/{job}/logs")], b"");
+            let output = output.ok().filter(|output| output.status.success())?;
+            Some(format!("\n{}", wire::failure_in(&String::from_utf8_lossy(&output.stdout))))
+        };
+        let details =
+            check.url.as_ref().map(|url| format!(" {url}{}", log(url).unwrap_or_default()));
+        format!("The check “{}” failed.{}", check.name, details.unwrap_or_default())
     }
 
     /// Opens a pull request for a pushed branch, or gives its open one this title and body.
@@ -142,10 +174,9 @@ impl Forge {
         Ok(self.ask(&query, variables)?["repository"].take())
     }
 
-    /// The request goes in on stdin, where gh expands nothing.
-    fn ask(&self, query: &str, variables: Value) -> Result<Value, Trouble> {
+    fn api(&self, args: &[&str], input: &[u8]) -> io::Result<Output> {
         let mut gh = process::command("gh", &self.folder);
-        gh.args(["api", "graphql", "--hostname", &self.address.host, "--input", "-"]).envs([
+        gh.args(["api", "--hostname", &self.address.host]).args(args).envs([
             ("GH_PROMPT_DISABLED", "1"),
             ("GH_NO_UPDATE_NOTIFIER", "1"),
             ("NO_COLOR", "1"),
@@ -153,8 +184,13 @@ impl Forge {
         for forced in ["GH_FORCE_TTY", "CLICOLOR_FORCE", "GH_DEBUG", "DEBUG"] {
             gh.env_remove(forced);
         }
+        process::output_within(&mut gh, input, PATIENCE)
+    }
+
+    /// The request goes in on stdin, where gh expands nothing.
+    fn ask(&self, query: &str, variables: Value) -> Result<Value, Trouble> {
         let request = json!({ "query": query, "variables": variables }).to_string();
-        match process::output_within(&mut gh, request.as_bytes(), PATIENCE) {
+        match self.api(&["graphql", "--input", "-"], request.as_bytes()) {
             Ok(output) => wire::data(
                 &self.address,
                 process::code(output.status),

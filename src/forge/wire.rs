@@ -172,6 +172,23 @@ fn request(review: &Value) -> Request {
     }
 }
 
+/// The lines of a job's log that lead up to its last error, without their times. Clean-up steps follow that.
+pub fn failure_in(log: &str) -> String {
+    let lines: Vec<&str> = log
+        .lines()
+        .map(|line| {
+            line.split_once("Z ")
+                .filter(|(time, _)| !time.contains(' '))
+                .map_or(line, |parts| parts.1)
+        })
+        .collect();
+    let end = lines
+        .iter()
+        .rposition(|line| line.starts_with("##[error]"))
+        .map_or(lines.len(), |at| at + 1);
+    text::tail(&lines[..end].join("\n"), 40)
+}
+
 fn unlisted(connection: &Value) -> usize {
     let total = connection["totalCount"].as_u64().unwrap_or_default() as usize;
     total.saturating_sub(items(&connection["nodes"]).len())

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::Time;
 use crate::config::Merge;
 use crate::document::PhaseId;
+use crate::pull::{Contact, Review};
 
 /// A worktree, branch, port and pane. Recorded before any of them is made, and dropped after the last is gone.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -115,6 +116,7 @@ pub struct Run {
     pub candidate: Option<Candidate>,
     /// Why the last attempt to land had to wait.
     pub blocked: Option<Setback>,
+    pub review: Review,
     pub landed_at: Option<Time>,
 }
 
@@ -226,6 +228,7 @@ pub struct Watch {
     pub coordinator: Option<Coordinator>,
     /// Documents that lanes start from until the base has them.
     pub docs: Option<Docs>,
+    pub contact: Contact,
     /// What needs a person now, by row.
     pub alerts: BTreeMap<String, Alert>,
 }

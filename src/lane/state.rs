@@ -104,6 +104,17 @@ pub enum Reason {
     // What keeps it from the base.
     AwaitsMerge,
     MergeBlocked(String),
+    /// How its pull request stands.
+    Pull {
+        text: String,
+        next: Option<String>,
+    },
+    /// The forge does not answer. `passes`: it is expected to, with no person involved.
+    NoForge {
+        why: String,
+        next: Option<String>,
+        passes: bool,
+    },
     TickedElsewhere {
         base: String,
     },
@@ -147,7 +158,8 @@ impl fmt::Display for Reason {
             }
             Self::Stopped(how) => f.write_str(how),
             Self::Interrupted => f.write_str("a person interrupted the turn"),
-            Self::CannotLook(why) => write!(f, "could not look: {why}"),
+            Self::CannotLook(why) | Self::NoForge { why, .. } => write!(f, "could not look: {why}"),
+            Self::Pull { text, .. } => f.write_str(text),
             Self::AwaitsMerge => f.write_str("finished"),
             Self::MergeBlocked(why) => write!(f, "the merge waits: {why}"),
             Self::TickedElsewhere { base } => {
@@ -182,6 +194,7 @@ impl Reason {
             Self::Stalled { .. } | Self::Interrupted => send,
             Self::Exited { .. } | Self::Gone(_) | Self::Stopped(_) | Self::Failed(_) => restart,
             Self::CannotLook(_) => "see that herdr runs and the worktree is there".into(),
+            Self::Pull { next, .. } | Self::NoForge { next, .. } => return next.clone(),
             Self::AwaitsMerge => format!("herdlane merge {lane}"),
             Self::MergeBlocked(_) => format!("clear that, then herdlane merge {lane}"),
             Self::TickedElsewhere { .. } => {

@@ -72,6 +72,7 @@ pub fn is_on_base(repo: &Repo, runs: &[Run], commit: &str, base: &str) -> Result
         || own_merge
             .into_iter()
             .any(|candidate| git.is_ancestor(&candidate.commit, base) == Ok(true))
+        || super::review::has_merged(repo, runs, commit, base)
         || git.adds_nothing(base, commit)?
         || git.has_same_patch(base, commit)?)
 }

@@ -219,6 +219,11 @@ pub fn merge(repo: &Repo, name: &str, tell: &mut dyn FnMut(&str)) -> Result<()> 
             (current.merge_wanted, current.blocked) = (current.finish == run.finish, None)
         })?;
     }
+    if snapshot.config.merge == crate::config::Merge::Pr {
+        let answer = super::review::request(repo, &store, finished[0]);
+        repo.ring();
+        return answer.map(|answer| tell(&answer));
+    }
     for run in finished {
         loop {
             let lock = Lock::wait(&repo.merge_lock())?;

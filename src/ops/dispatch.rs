@@ -145,6 +145,7 @@ impl Dispatch<'_> {
         if self.run.fork.is_some() && self.order.why != Why::Repair {
             return Ok(());
         }
+        super::review::take_in(repo, store, &self.lane, &self.run, &base)?;
         let mut current = prepare::take_in(repo, store, &self.lane, &base, &base.commit)?;
         if let Some(docs) = docs_branch::pending(repo, &self.watch, &store.all()?, &base)?
             && !prepare::take_in(repo, store, &self.lane, &base, &docs.commit)?

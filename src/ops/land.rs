@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use super::combine::{self, Combined};
 use super::shelf::Shelf;
-use super::{Repo, ports, prepare, remove};
+use super::{Repo, ports, prepare, remove, review};
+use crate::config::Merge;
 use crate::error::{Error, Result};
 use crate::git::{self, Git};
 use crate::lane::{Candidate, Docs, Lane, Run, Setback, Watch};
@@ -30,7 +31,11 @@ pub fn land(repo: &Repo, lock: Lock, expected: &Run) -> Result<()> {
         finish,
         docs: watch.docs.as_ref(),
     };
-    if let Err(error) = landing.attempt() {
+    let outcome = match landing.repo.config.merge {
+        Merge::Pr => review::offer(landing.repo, &store, expected, finish),
+        Merge::Ask | Merge::Auto => landing.attempt(),
+    };
+    if let Err(error) = outcome {
         let blocked = Setback { why: error.to_string(), at: sys::now() };
         store.update(&key, |run: &mut Run| {
             run.blocked = Some(blocked).filter(|_| run.finish.is_some())
@@ -64,6 +69,18 @@ pub fn send_back(repo: &Repo, store: &Store, run: &Run, feedback: &str) -> Resul
     })
 }
 
+/// What merging `commit` into the base would give, or feedback for the lane. The base stays where it is.
+pub(super) fn rehearse(
+    repo: &Repo,
+    store: &Store,
+    run: &Run,
+    commit: &str,
+    base: &Base,
+    gated: bool,
+) -> Result<Result<String, String>> {
+    Landing { repo, store, run, finish: commit, docs: None }.build(base, gated)
+}
+
 struct Landing<'a> {
     repo: &'a Repo,
     store: &'a Store,
@@ -83,7 +100,7 @@ impl Landing<'_> {
             {
                 return Ok(());
             }
-            _ => match self.build(&base)? {
+            _ => match self.build(&base, true)? {
                 Ok(commit) => commit,
                 Err(feedback) => return send_back(self.repo, self.store, self.run, &feedback),
             },
@@ -125,7 +142,7 @@ impl Landing<'_> {
     }
 
     /// The commit that the base is to move to, or feedback for the lane.
-    fn build(&self, base: &Base) -> Result<Result<String, String>> {
+    fn build(&self, base: &Base, gated: bool) -> Result<Result<String, String>> {
         let (repo, git, name) = (self.repo, &self.repo.git, base.name());
         let landed = combine::squashed(repo, self.store, &self.run.lane, &base.commit)?;
         let ours =
@@ -159,7 +176,7 @@ impl Landing<'_> {
                 git.commit_tree(&tree, &[&base.commit, self.finish], &format!("Merge {subject}"))?
             }
         };
-        Ok(match self.gate(&commit)? {
+        Ok(match if gated { self.gate(&commit)? } else { None } {
             Some(failure) => Err(format!(
                 "The gate failed on the lane merged with {name}. Fix it and commit.\n{failure}"
             )),

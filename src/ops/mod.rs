@@ -30,6 +30,7 @@ mod record;
 pub mod remove;
 mod repo;
 pub mod report;
+pub mod review;
 mod shelf;
 mod sidebar;
 pub mod watch;

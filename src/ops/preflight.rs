@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Depth, Observer, Repo, docs_branch};
+use super::{Depth, Observer, Repo, docs_branch, review};
 use crate::claude;
 use crate::config::Merge;
 use crate::error::{Error, Result};
@@ -50,6 +50,8 @@ pub fn preview(repo: &Repo, board: &str, options: &Options) -> Result<Snapshot> 
 /// Refuses what cannot run, records the options, and returns warnings.
 pub fn prepare(repo: &Repo, board: &str, options: &Options) -> Result<Vec<String>> {
     repo.git.require_version()?;
+    let chosen = repo.under(&Watch { merge: options.merge, ..Watch::default() });
+    let offline = if chosen.config.merge == Merge::Pr { review::greet(&chosen)? } else { None };
     let snapshot = preview(repo, board, options)?;
     if let Some(problem) = snapshot
         .board
@@ -62,9 +64,6 @@ pub fn prepare(repo: &Repo, board: &str, options: &Options) -> Result<Vec<String
     }
     if snapshot.board.rows.is_empty() {
         return Err(Error::new(format!("{board} has no rows")).next("add one to its Lanes table"));
-    }
-    if snapshot.config.merge == Merge::Pr {
-        return Err(Error::new("merge: pr is not supported").next("choose ask or auto"));
     }
     let decision = schedule::decide(&snapshot);
     let open = || decision.outcomes.iter().filter(|outcome| outcome.state != State::Merged);
@@ -91,12 +90,14 @@ pub fn prepare(repo: &Repo, board: &str, options: &Options) -> Result<Vec<String
         snapshot.watch.docs.clone()
     };
     let mut warnings = warnings(repo, &snapshot, options)?;
+    warnings.extend(offline);
     warnings.extend(docs.iter().filter(|_| docs != snapshot.watch.docs).map(|docs| {
         format!("lanes start from {}, which adds {}", docs.branch, crate::text::some(&docs.files))
     }));
     repo.store()?.update(board, |watch: &mut Watch| {
         options.apply(repo, watch);
         watch.docs = docs;
+        watch.contact = Default::default();
     })?;
     Ok(warnings)
 }

@@ -49,6 +49,8 @@ pub struct Entry {
     pub dirty: Option<bool>,
     pub ahead: Option<usize>,
     pub behind: Option<usize>,
+    /// Its pull request, as the watcher last saw it.
+    pub pull: Option<crate::pull::PullRequest>,
     /// The other live lanes that this one may conflict with. Like `undeclared`, on the lane's newest started row.
     pub conflicts: Vec<Conflict>,
     /// The files that the lane changes outside its declared writes.
@@ -148,6 +150,7 @@ impl<'a> Row<'a> {
             dirty: work.and_then(|work| Some(!work.uncommitted.as_ref()?.is_empty())),
             ahead: work.map(|work| work.ahead),
             behind: work.map(|work| work.behind),
+            pull: outcome.run.as_ref().and_then(|run| run.review.pull.clone()),
             conflicts: warning.conflicts,
             undeclared: warning.undeclared,
             context: chat
@@ -196,6 +199,7 @@ impl Report {
             .collect();
         let warnings = schedule::warnings(snapshot);
         let problems = snapshot.board.problems.iter().map(ToString::to_string);
+        let problems = problems.chain(super::review::staleness(repo, snapshot));
         Ok(Self {
             board: snapshot.path().into(),
             base: snapshot.base.name().into(),

@@ -8,7 +8,7 @@ use tokio::task::{Id, JoinSet};
 use super::alerts::Herald;
 use super::pulse::{POLL, Pulse};
 use super::record::record;
-use super::{Depth, Observer, Repo, coordinator, dispatch, land, remove};
+use super::{Depth, Observer, Repo, coordinator, dispatch, land, remove, review};
 use crate::error::{Error, Result};
 use crate::lane::{SECOND, Time};
 use crate::schedule::{self, Action, Decision, Snapshot};
@@ -34,6 +34,7 @@ pub enum Ending {
 enum Subject {
     Lane(String),
     Merge(String),
+    Forge,
     Coordinator,
 }
 
@@ -158,10 +159,12 @@ impl Watcher<'_> {
             self.resting.retain(|_, until| snapshot.now < *until);
             for action in &decision.actions {
                 let (repo, action) = (self.observer.repo.clone(), action.clone());
+                let board = self.observer.board.clone();
                 self.spawn(subject(&action), move || match action {
                     Action::Dispatch(run) => dispatch::dispatch(&repo, &run),
                     Action::Land(run) => Lock::take(&repo.merge_lock())?
                         .map_or(Ok(()), |lock| land::land(&repo, lock, &run)),
+                    Action::Survey => review::survey(&repo, &board),
                     Action::Clean(lane) => remove::lane(&repo, &lane, &|_| false, false).map(drop),
                     Action::Begin { .. } | Action::Record { .. } => Ok(()),
                 });
@@ -257,5 +260,6 @@ fn subject(action: &Action) -> Subject {
         Action::Record { before, .. } => Subject::Lane(before.lane.clone()),
         Action::Clean(lane) => Subject::Lane(lane.clone()),
         Action::Land(run) => Subject::Merge(run.key()),
+        Action::Survey => Subject::Forge,
     }
 }

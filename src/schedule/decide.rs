@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use super::{Snapshot, landing, start};
+use super::{Snapshot, landing, review, start};
 use crate::document::PhaseId;
 use crate::lane::{Halt, Limit, Live, Owner, Reason, Run, State, Step, Time, Verdict, Work};
 
@@ -22,6 +22,8 @@ pub enum Action {
     /// Carry out the run's order.
     Dispatch(Run),
     Land(Run),
+    /// Ask the forge about the base and the pull requests.
+    Survey,
     /// The lane has nothing left to do.
     Clean(String),
 }
@@ -60,7 +62,12 @@ impl Decision {
             | State::Merging
             | State::InReview
             | State::Limited => true,
-            _ => matches!(outcome.reason, Some(Reason::Collides { elsewhere: true, .. })),
+            _ => matches!(
+                outcome.reason,
+                Some(
+                    Reason::Collides { elsewhere: true, .. } | Reason::NoForge { passes: true, .. }
+                )
+            ),
         };
         !self.actions.is_empty() || self.outcomes.iter().any(moves)
     }
@@ -288,5 +295,6 @@ pub fn decide(snapshot: &Snapshot) -> Decision {
     }
     landing::queue(snapshot, &mut decision);
     landing::clean_up(&facts, &mut decision);
+    review::ask(snapshot, &mut decision);
     decision
 }

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::decide::Facts;
-use super::{Action, Decision, Snapshot};
+use super::{Action, Decision, Snapshot, review};
 use crate::config::Merge;
 use crate::lane::{Halt, MINUTE, Reason, Run, SECOND, State, Step, Time, Verdict};
 
@@ -13,12 +13,18 @@ const CLEAN_AGAIN: Time = 5 * MINUTE;
 
 /// A run whose boxes are ticked on the base. `unfinished`: the verdict on its worker, if no finish is recorded.
 pub fn on_base(snapshot: &Snapshot, run: &Run, unfinished: Option<Verdict>) -> Verdict {
+    let offered = run.review.offer.as_ref().map(|offer| &offer.finish);
     let landed = |run: &Run| {
+        // A pull request can be merged while its repair is under way, and then holds only what was pushed.
+        let finish = offered.filter(|_| run.candidate.is_none()).or(run.finish.as_ref()).cloned();
         Verdict::plain(State::Merged)
-            .record(Run { landed_at: Some(snapshot.now), order: None, ..run.clone() }, "")
+            .record(Run { landed_at: Some(snapshot.now), order: None, finish, ..run.clone() }, "")
     };
     match unfinished {
+        // Only the forge can tell what a squash was made of.
+        _ if run.review.is_open() && review::is_behind(snapshot) => Verdict::plain(State::Merging),
         None => landed(run),
+        _ if offered.is_some() && (run.halt.is_some() || run.feedback_due) => landed(run),
         _ if run.halt == Some(Halt::Stopped) || run.fork.is_none() => landed(run),
         // It finished while nobody watched, and was merged by hand.
         Some(Verdict { step: Some(Step::Record(finished, _)), .. })
@@ -50,11 +56,14 @@ pub fn finished(facts: &Facts, run: &Run) -> Verdict {
     if let Some(above) = facts.above(run).filter(|above| above.finish.is_some()) {
         return Verdict::busy(State::Ready, format!("lands after {}", above.label()));
     }
+    if let Some(verdict) = review::verdict(snapshot, run) {
+        return verdict;
+    }
     match &run.blocked {
         Some(blocked) => {
             let (waits, again) = (
                 Verdict::new(State::Ready, Reason::MergeBlocked(blocked.why.clone())),
-                blocked.at + MERGE_AGAIN,
+                blocked.at + review::retry_after(snapshot).unwrap_or(MERGE_AGAIN),
             );
             if snapshot.now < again {
                 waits.until(again)

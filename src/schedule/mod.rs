@@ -5,6 +5,7 @@ mod decide;
 mod graph;
 mod landing;
 mod order;
+mod review;
 mod snapshot;
 mod start;
 mod warning;

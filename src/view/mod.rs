@@ -26,6 +26,10 @@ pub fn action(snapshot: &Snapshot, action: &Action) -> String {
             format!("note for {} in lane {}: {event}", after.label(), after.lane)
         }
         Action::Dispatch(run) => format!("start or prompt the worker of lane {}", run.lane),
+        Action::Survey => "ask GitHub about the base and the pull requests".into(),
+        Action::Land(run) if snapshot.config.merge == crate::config::Merge::Pr => {
+            format!("bring the pull request of {} in lane {} up to date", run.label(), run.lane)
+        }
         Action::Land(run) => {
             format!("merge {} of lane {} into {}", run.label(), run.lane, snapshot.base.name())
         }
