@@ -4,6 +4,7 @@ mod coordinating;
 mod handover;
 mod layers;
 mod likeness;
+mod pulls;
 mod reading_git;
 mod shop;
 mod starting;

@@ -1,69 +1,23 @@
 //! The scripted model behind the Messages API, on loopback, for real Claude Code.
 
-use std::collections::HashMap;
-use std::io::{self, BufRead, BufReader, Read, Write};
-use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::sync::Arc;
 use std::thread;
 
 use serde_json::{Value, json};
 
+use super::http::{JSON, Server};
 use super::model::{Model, Step};
 use super::{items, text};
 
-pub struct Api {
-    pub address: SocketAddr,
-    alive: Option<Arc<()>>,
-}
-
-impl Api {
-    pub fn serve(model: Arc<Model>) -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let alive = Arc::new(());
-        let (address, owner) = (listener.local_addr().unwrap(), Arc::downgrade(&alive));
-        thread::spawn(move || {
-            for stream in listener.incoming().flatten().take_while(|_| owner.strong_count() > 0) {
-                let model = model.clone();
-                // An error only means that the turn was interrupted.
-                thread::spawn(move || exchange(&stream, &model).ok());
-            }
-        });
-        Self { address, alive: Some(alive) }
-    }
-}
-
-impl Drop for Api {
-    fn drop(&mut self) {
-        self.alive = None;
-        let _wake_the_listener = TcpStream::connect(self.address);
-    }
-}
-
-fn exchange(mut stream: &TcpStream, model: &Model) -> io::Result<()> {
-    let mut reader = BufReader::new(stream);
-    let head: Vec<_> =
-        reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
-    let headers: HashMap<_, _> = head
-        .iter()
-        .filter_map(|line| line.split_once(": "))
-        .map(|(name, value)| (name.to_lowercase(), value))
-        .collect();
-    let mut body =
-        vec![0; headers.get("content-length").and_then(|length| length.parse().ok()).unwrap_or(0)];
-    reader.read_exact(&mut body)?;
-    let (status, kind, body) = match head.first().and_then(|line| line.split([' ', '?']).nth(1)) {
-        Some("/v1/messages") => {
-            let session = headers.get("x-claude-code-session-id").unwrap_or(&"");
-            respond(&serde_json::from_slice(&body)?, session, model)
+pub fn serve(model: Arc<Model>) -> Server {
+    Server::start(move |incoming| {
+        if incoming.path != "/v1/messages" {
+            return Some((404, JSON, "{}".into()));
         }
-        _ => (404, JSON, "{}".into()),
-    };
-    let head =
-        format!("content-type: {kind}\r\ncontent-length: {}\r\nconnection: close", body.len());
-    stream.write_all(format!("HTTP/1.1 {status} Scripted\r\n{head}\r\n\r\n{body}").as_bytes())
+        let session = incoming.headers.get("x-claude-code-session-id").map_or("", |id| id);
+        Some(respond(&serde_json::from_slice(&incoming.body).ok()?, session, &model))
+    })
 }
-
-const JSON: &str = "application/json";
 
 fn respond(request: &Value, session: &str, model: &Model) -> (u16, &'static str, String) {
     let name = text(&request["model"]);

@@ -2,6 +2,8 @@
 
 mod api;
 pub mod fake;
+pub mod github;
+mod http;
 mod model;
 mod panes;
 pub mod project;

@@ -5,7 +5,8 @@ use std::process::{Child, Stdio};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::{env, fs};
 
-use super::api::Api;
+use super::api;
+use super::http::Server;
 use super::model::Model;
 use super::scratch::{Scratch, write};
 use super::wait_for;
@@ -27,14 +28,14 @@ pub fn programs() -> Option<[PathBuf; 2]> {
 
 pub struct Real {
     server: Mutex<Option<Child>>,
-    _api: Api,
+    _api: Server,
     _turn: MutexGuard<'static, ()>,
 }
 
 impl Real {
     pub fn new([herdr, claude]: &[PathBuf; 2], scratch: &mut Scratch, model: Arc<Model>) -> Self {
         let turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
-        let api = Api::serve(model);
+        let api = api::serve(model);
         let url = format!("http://{}", api.address);
         scratch.install("herdr", herdr);
         scratch.install("claude", claude);
