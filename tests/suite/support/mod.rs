@@ -89,9 +89,13 @@ impl World {
     }
 
     /// Any program, in the repository, with nothing but the world's environment.
+    pub fn plain_command(&self, program: &str) -> std::process::Command {
+        scratch::command(program, &self.scratch.env, &self.repo)
+    }
+
     pub fn command(&self, program: &str, args: &[&str]) -> assert_cmd::Command {
-        let mut command = assert_cmd::Command::from_std(self.scratch.command(program));
-        command.args(args).current_dir(&self.repo).timeout(PATIENCE * 3);
+        let mut command = assert_cmd::Command::from_std(self.plain_command(program));
+        command.args(args).timeout(PATIENCE * 3);
         command
     }
 
@@ -103,8 +107,8 @@ impl World {
     pub fn spawn(&self, args: &[&str]) -> Background {
         let log = tempfile::Builder::new().prefix("spawn-").tempfile_in(&self.root).unwrap();
         let (file, log): (File, _) = log.keep().unwrap();
-        let mut command = self.scratch.command("herdlane");
-        command.args(args).current_dir(&self.repo).process_group(0);
+        let mut command = self.plain_command("herdlane");
+        command.args(args).process_group(0);
         let child = command.stdout(file.try_clone().unwrap()).stderr(file).spawn().unwrap();
         Background { child, log }
     }
@@ -288,8 +292,12 @@ pub struct Background {
 }
 
 impl Background {
+    pub fn id(&self) -> u32 {
+        self.child.id()
+    }
+
     pub fn signal(&self, signal: Signal) {
-        kill(pid(self.child.id()), signal).unwrap();
+        kill(pid(self.id()), signal).unwrap();
     }
 
     pub fn is_running(&mut self) -> bool {
