@@ -1,5 +1,6 @@
 //! `.herdlane.yaml`: every key is optional.
 
+mod edit;
 mod reader;
 #[cfg(test)]
 mod tests;
@@ -11,6 +12,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 
 use crate::document::{Heading, Headings, Language, Problem, Source};
+pub use edit::with_value;
 pub use reader::permission_mode;
 use reader::{Mapping, Value};
 

@@ -97,8 +97,7 @@ pub enum Command {
     /// Propose a board's rows for a plan
     Lanes(super::plans::Lanes),
     /// Write the skills and a config into this repository
-    #[command(after_help = "Example: herdlane init")]
-    Init,
+    Init(super::init::Init),
     /// Run a small board in a scratch repository, with a scripted worker and no tokens
     #[command(after_help = "Example: herdlane demo")]
     Demo {

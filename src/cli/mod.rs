@@ -3,6 +3,7 @@
 mod args;
 mod env;
 mod handover;
+mod init;
 mod look;
 mod out;
 mod plans;
@@ -91,7 +92,7 @@ fn execute(command: Command, env: Env) -> Result<u8> {
         Command::Check(args) => return plans::check(env, &args),
         Command::Plans(args) => plans::plans(&open(env)?, &args)?,
         Command::Lanes(args) => plans::lanes(&open(env)?, &args)?,
-        Command::Init => ops::init::init(&open(env)?)?.iter().for_each(out::line),
+        Command::Init(args) => return init::init(open(env)?, args),
         Command::Work { lane, order } => {
             return Ok(ops::batch::work(&Repo::discover(env)?, &lane, order)?.clamp(0, 255) as u8);
         }

@@ -28,6 +28,25 @@ fn letters(key: &str) -> Vec<char> {
     key.chars().filter(|c| !matches!(c, '_' | '-' | ' ')).flat_map(char::to_lowercase).collect()
 }
 
+/// Where a key stands; the YAML library keeps no positions. Of the places where it could, the
+/// least indented is the root's own, and the first is that of the section that starts at `section`.
+pub fn key_span(source: &Source, section: Option<usize>, key: &str) -> Option<Range<usize>> {
+    let (text, wanted) = (&source.text[section.unwrap_or(0)..], letters(key));
+    let offset = |part: &str| part.as_ptr().addr() - source.text.as_ptr().addr();
+    let places = text.split(['\n', '\r']).filter_map(|line| {
+        let names =
+            line.split('#').next()?.split(['{', ',']).filter_map(|part| part.split_once(':'));
+        let mut names = names.map(|(name, _)| name.trim().trim_matches(['"', '\'']));
+        let name = names.find(|name| name.len() <= 2 * key.len() && letters(name) == wanted)?;
+        Some((
+            if section.is_none() { offset(name) - offset(line) } else { 0 },
+            offset(name),
+            name.len(),
+        ))
+    });
+    places.min().map(|(_, at, length)| at..at + length)
+}
+
 impl<'a> Mapping<'a> {
     pub fn root(source: &'a Source) -> Result<Self, Problem> {
         let value = yaml::parse(&source.text).map_err(|error| {
@@ -57,23 +76,9 @@ impl<'a> Mapping<'a> {
         Some(Self { source, prefix, start, entries, known: Vec::new(), warnings: Vec::new() })
     }
 
-    /// Where a key stands; the YAML library keeps no positions. Of the places where it could,
-    /// the least indented is this mapping's own at the root, and the first in a section.
     fn span(&self, key: &str) -> Range<usize> {
-        let text = &self.source.text;
-        let mut line_start = self.start;
-        let lines = text[self.start..].split_inclusive(['\n', '\r']).filter_map(|line| {
-            let start = line_start;
-            line_start += line.len();
-            let code = line.split('#').next()?;
-            let (at, _) = code.match_indices(key).find(|&(at, _)| {
-                let before = code[..at].trim_end_matches(['"', '\'']).trim_end();
-                let after = code[at + key.len()..].trim_start_matches(['"', '\'', ' ']);
-                (before.is_empty() || before.ends_with(['{', ','])) && after.starts_with(':')
-            })?;
-            Some((if self.prefix.is_empty() { at } else { 0 }, start + at))
-        });
-        lines.min().map_or(self.start..self.start, |(_, at)| at..at + key.len())
+        let section = (!self.prefix.is_empty()).then_some(self.start);
+        key_span(self.source, section, key).unwrap_or(self.start..self.start)
     }
 
     fn error(&self, key: &str, cause: &str) -> Problem {
@@ -129,7 +134,8 @@ impl<'a> Mapping<'a> {
             let typed: Vec<_> = letters(key).into_iter().take(40).collect();
             let distance = |known: &&String| {
                 let inner = known.rsplit('.').next().unwrap_or(known);
-                distance(&typed, &letters(known)).min(distance(&typed, &letters(inner)))
+                let to = |word| strsim::generic_levenshtein(&typed, &letters(word));
+                to(known).min(to(inner))
             };
             let nearest = self.known.iter().min_by_key(distance).map_or("", String::as_str);
             let nearest = match nearest.split_once('.') {
@@ -145,19 +151,6 @@ impl<'a> Mapping<'a> {
         self.warnings.sort_by_key(|warning| warning.span.start);
         self.warnings
     }
-}
-
-/// How many letters must be added, dropped or replaced to turn one word into the other.
-fn distance(from: &[char], to: &[char]) -> usize {
-    let mut row: Vec<usize> = (0..=to.len()).collect();
-    for (done, a) in from.iter().enumerate() {
-        let mut diagonal = std::mem::replace(&mut row[0], done + 1);
-        for (at, b) in to.iter().enumerate() {
-            let best = (diagonal + usize::from(a != b)).min(row[at] + 1).min(row[at + 1] + 1);
-            diagonal = std::mem::replace(&mut row[at + 1], best);
-        }
-    }
-    row[to.len()]
 }
 
 /// A key's value. Each reading's `Err` says what to write instead.

@@ -41,10 +41,25 @@ pub fn text(repo: &Repo, lane: &Lane, run: &Run) -> Result<String> {
         })
     });
     kit::brief(&serde_json::json!({
+        "supplements": supplements(repo, lane)?,
         "lane": lane.name, "worktree": lane.worktree, "branch": lane.branch, "port": lane.port, "base": repo.current_base()?.name(),
         "plan": run.plan, "label": run.label(), "model": run.model, "phases": phases.collect::<Vec<_>>(),
         "feedback": run.feedback, "note": run.note, "message": run.message, "finished": run.finish.is_some() || !run.is_live(),
     }))
+}
+
+/// The project's notes for the lane's skills that the worktree lacks, as when they are not committed.
+fn supplements(repo: &Repo, lane: &Lane) -> Result<Vec<serde_json::Value>> {
+    let mut missed = Vec::new();
+    for (skill, path) in
+        kit::lane_supplements().filter(|(_, path)| !lane.worktree.join(path).exists())
+    {
+        let notes = repo.source(&path)?;
+        missed.extend(notes.map(
+            |notes| serde_json::json!({"skill": skill, "path": path, "text": notes.text.trim()}),
+        ));
+    }
+    Ok(missed)
 }
 
 /// Outside a lane: the note that the last chat in this pane left.

@@ -86,9 +86,13 @@ pub fn resolve(path: &Path) -> PathBuf {
 pub fn name_for(text: &str) -> String {
     let readable: String =
         text.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '-' }).collect();
-    // FNV-1a: the name must be the same in every release.
-    let hash = text.bytes().fold(0xcbf2_9ce4_8422_2325_u64, |hash, byte| {
+    let end = readable[readable.len().saturating_sub(40)..].trim_start_matches('-');
+    format!("{end}-{:016x}", hash(text))
+}
+
+/// FNV-1a, which stays the same in every release.
+pub fn hash(text: &str) -> u64 {
+    text.bytes().fold(0xcbf2_9ce4_8422_2325, |hash, byte| {
         (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3)
-    });
-    format!("{}-{hash:016x}", readable[readable.len().saturating_sub(40)..].trim_start_matches('-'))
+    })
 }
