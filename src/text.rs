@@ -2,8 +2,12 @@
 
 /// Without control and direction characters; line breaks and tabs stay.
 pub fn plain(text: &str) -> String {
-    let reorders = |c: char| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    text.chars().filter(|&c| c == '\n' || c == '\t' || !(c.is_control() || reorders(c))).collect()
+    text.chars().filter(|&c| is_plain(c)).collect()
+}
+
+pub fn is_plain(c: char) -> bool {
+    let reorders = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    c == '\n' || c == '\t' || !(c.is_control() || reorders)
 }
 
 /// One plain line of at most `max` characters.
@@ -39,6 +43,18 @@ pub fn count(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
+/// What to say after a name that is none of `known`.
+pub fn suggest<T: AsRef<str>>(typed: &str, known: &[T]) -> String {
+    let typed = line(typed, 40).to_lowercase();
+    let distance = |name: &&str| strsim::osa_distance(&typed, name);
+    let is_close =
+        |name: &&str| distance(name) <= name.len().div_ceil(3) || name.starts_with(&typed);
+    match known.iter().map(AsRef::as_ref).filter(is_close).min_by_key(distance) {
+        Some(name) => format!("did you mean {name}?"),
+        None => format!("choose from {}", some(known)),
+    }
+}
+
 /// One word of a shell command.
 pub fn quoted(word: &str) -> String {
     shlex::try_quote(&word.replace('\0', "")).unwrap_or_default().into_owned()
@@ -60,6 +76,14 @@ mod tests {
     #[test]
     fn escape_sequences_lose_their_power() {
         assert_eq!(line("a\x1b[2J\u{9b}b\r\n c\u{202e}", 20), "a[2Jb c");
+    }
+
+    #[test]
+    fn a_mistyped_name_gets_the_nearest_or_all() {
+        let lanes = ["api", "orders", "search"];
+        assert_eq!(suggest("Ordres", &lanes), "did you mean orders?");
+        assert_eq!(suggest("se", &lanes), "did you mean search?");
+        assert_eq!(suggest("billing", &lanes), "choose from api, orders, search");
     }
 
     #[test]

@@ -25,7 +25,19 @@ pub enum Command {
     Run(Run),
     /// Show every row's state, and why
     #[command(after_help = "Example: herdlane status --lane api --json")]
-    Status(Status),
+    Status {
+        #[command(flatten)]
+        rows: Status,
+        /// Every board of the repository
+        #[arg(long, conflicts_with_all = ["board", "lane"])]
+        all: bool,
+    },
+    /// Show the live dashboard, with what needs you first
+    #[command(after_help = "Example: herdlane top")]
+    Top(super::top::Top),
+    /// Show each lane's time, tokens and cost, and what it waited for
+    #[command(after_help = "Example: herdlane summary --json")]
+    Summary(super::boards::Summary),
     /// Block until a row needs a person, or every row is merged
     #[command(after_help = "Example: herdlane wait --timeout 3600")]
     Wait(Wait),
@@ -105,6 +117,17 @@ pub enum Command {
         #[arg(long)]
         headless: bool,
     },
+    /// Put the dashboard, and a jump to the next lane that needs you, on herdr's keys
+    #[command(subcommand, after_help = "Example: herdlane plugin install")]
+    Plugin(super::plugin::Plugin),
+    /// Print a shell's completion script
+    #[command(
+        after_help = "Example: herdlane completions fish > ~/.config/fish/completions/herdlane.fish"
+    )]
+    Completions {
+        /// The shell to complete in
+        shell: clap_complete::Shell,
+    },
     #[command(hide = true)]
     Hook {
         #[arg(long)]
@@ -118,6 +141,7 @@ pub enum Command {
 
 #[derive(Args, Default)]
 pub struct Run {
+    /// Default: the newest board
     pub board: Option<PathBuf>,
     /// ask, auto or pr. Default: the config's
     #[arg(long, value_name = "MODE")]
@@ -131,12 +155,15 @@ pub struct Run {
     /// Make one pass, and return when its workers are launched
     #[arg(long)]
     pub once: bool,
-    /// Only say what a pass would do
+    /// Only say what would start now, and in which order the rest would run
     #[arg(long)]
     pub dry_run: bool,
     /// With --dry-run: print JSON
     #[arg(long, requires = "dry_run")]
     pub json: bool,
+    /// With --dry-run: print the order as a Mermaid diagram
+    #[arg(long, requires = "dry_run", conflicts_with = "json")]
+    pub mermaid: bool,
     /// Use no herdr: workers are child processes
     #[arg(long)]
     pub headless: bool,
@@ -150,6 +177,7 @@ pub struct Run {
 
 #[derive(Args)]
 pub struct Status {
+    /// Default: the newest board
     pub board: Option<PathBuf>,
     /// Only this lane's rows
     #[arg(long)]

@@ -48,3 +48,10 @@ pub fn style() -> Style {
         && text("TERM").as_deref() != Some("dumb");
     Style { width: width.filter(|&width| width > 0), colour }
 }
+
+/// For a plugin's command: the folder of the pane that the user looks at.
+pub fn folder_in_view() -> Option<PathBuf> {
+    let context: serde_json::Value =
+        serde_json::from_str(&text("HERDR_PLUGIN_CONTEXT_JSON")?).ok()?;
+    ["focused_pane_cwd", "workspace_cwd"].iter().find_map(|key| Some(context[key].as_str()?.into()))
+}

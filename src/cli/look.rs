@@ -24,15 +24,22 @@ fn observer(repo: Repo, args: &Status) -> Result<Observer> {
 fn report(observer: &mut Observer, args: &Status, depth: Depth) -> Result<Report> {
     let mut report = Report::take(observer, depth)?;
     if let Some(lane) = &args.lane {
-        let mut names: Vec<String> = report.rows.iter().map(|row| row.lane.clone()).collect();
-        names.dedup();
+        require_lane(&report.board, lane, report.rows.iter().map(|row| &row.lane))?;
         report.rows.retain(|row| row.lane.eq_ignore_ascii_case(lane));
-        if report.rows.is_empty() {
-            return Err(Error::new(format!("{} has no lane {lane}", report.board))
-                .next(format!("its lanes: {}", text::some(&names))));
-        }
     }
     Ok(report)
+}
+
+fn require_lane<'a>(
+    board: &str,
+    lane: &str,
+    known: impl Iterator<Item = &'a String>,
+) -> Result<()> {
+    let known = Vec::from_iter(known.collect::<std::collections::BTreeSet<_>>());
+    if known.iter().any(|name| name.eq_ignore_ascii_case(lane)) {
+        return Ok(());
+    }
+    Err(Error::new(format!("{board} has no lane {lane}")).next(text::suggest(lane, &known)))
 }
 
 pub fn show(report: &Report, json: bool) -> Result<()> {
@@ -82,6 +89,13 @@ pub fn wait(repo: Repo, args: &Wait) -> Result<u8> {
 
 pub fn log(repo: &Repo, args: &Log) -> Result<()> {
     let (board, mut last) = (observer(repo.clone(), &args.rows)?.board, 0);
+    if let Some(lane) = &args.rows.lane {
+        // The history outlasts a lane's row, and its board.
+        let events = repo.reading_store()?.events_after(&board, 0)?;
+        let rows = repo.board(&board).map(|board| board.rows).unwrap_or_default();
+        let past = events.iter().filter_map(|event| event.lane.as_ref());
+        require_lane(&board, lane, rows.iter().map(|row| &row.lane).chain(past))?;
+    }
     loop {
         let mut events = repo.reading_store()?.events_after(&board, last)?;
         last = events.last().map_or(last, |event| event.id);
@@ -95,7 +109,7 @@ pub fn log(repo: &Repo, args: &Log) -> Result<()> {
         }
         let read = events.iter().all(|event| {
             out::try_line(if args.rows.json {
-                json!(event).to_string()
+                out::escaped(&json!(event).to_string())
             } else {
                 view::event(event)
             })

@@ -1,13 +1,16 @@
 //! Arguments and exit codes: 0 done, 1 failed or aborted, 2 usage. The only reader of the environment.
 
 mod args;
+mod boards;
 mod env;
 mod handover;
 mod init;
 mod look;
 mod out;
 mod plans;
+mod plugin;
 mod run;
+mod top;
 
 use std::io::Read;
 use std::process::ExitCode;
@@ -25,10 +28,26 @@ const FAILED: u8 = 1;
 
 pub fn main() -> ExitCode {
     let command = Cli::parse().command;
-    ExitCode::from(env::read().and_then(|env| execute(command, env)).unwrap_or_else(|error| {
-        out::error(&error);
-        FAILED
-    }))
+    let progress = doing(&command).and_then(out::Progress::start);
+    let outcome = env::read().and_then(|env| execute(command, env));
+    drop(progress);
+    ExitCode::from(outcome.inspect_err(out::error).unwrap_or(FAILED))
+}
+
+/// What to show while a command is silent. A watcher's history is its own progress.
+fn doing(command: &Command) -> Option<&'static str> {
+    Some(match command {
+        Command::Status { .. } | Command::Summary(_) => "looking",
+        Command::Run(args) if args.dry_run || args.detach => "looking",
+        Command::Handover(args) if args.foreground => "handing over",
+        Command::Wait(_) => "waiting until a row needs a person",
+        Command::Send { .. } => "sending",
+        Command::Merge { .. } => "merging",
+        Command::Stop { .. } => "stopping",
+        Command::Restart { .. } => "restarting",
+        Command::Clean { .. } => "cleaning",
+        _ => return None,
+    })
 }
 
 /// The repository, with the config's warnings shown.
@@ -51,7 +70,12 @@ fn execute(command: Command, env: Env) -> Result<u8> {
         }
         Command::Demo { headless } => return run::demo(&env, headless),
         Command::Handover(args) => return handover::handover(env, args),
-        Command::Status(args) => look::status(open(env)?, &args)?,
+        Command::Status { rows, all: true } => return boards::status(&open(env)?, rows.json),
+        Command::Status { rows, .. } => look::status(open(env)?, &rows)?,
+        Command::Top(args) => top::top(open(env)?, &args, false)?,
+        Command::Plugin(command) => plugin::plugin(env, &command)?,
+        Command::Summary(args) => boards::summary(open(env)?, &args)?,
+        Command::Completions { shell } => out::completions(shell),
         Command::Wait(args) => return look::wait(open(env)?, &args),
         Command::Log(args) => look::log(&open(env)?, &args)?,
         Command::Brief { lane, json } => look::brief(Repo::discover(env)?, lane.as_deref(), json)?,

@@ -4,11 +4,10 @@ use std::io::Write;
 use std::path::Path;
 use std::process::Stdio;
 
-use serde_json::json;
 use tracing_appender::rolling::{RollingFileAppender, Rotation};
 
 use super::args::Run;
-use super::{DONE, FAILED, look, out};
+use super::{DONE, FAILED, boards, look, out};
 use crate::error::{Context, Error, Result};
 use crate::herdr::Herdr;
 use crate::lane::SECOND;
@@ -17,7 +16,7 @@ use crate::ops::report::Report;
 use crate::ops::watch::{self, Ending};
 use crate::ops::{Depth, Env, Observer, Repo, control, demo};
 use crate::sys::{self, Lock, files, process};
-use crate::{kit, schedule, view};
+use crate::{kit, view};
 
 pub fn run(repo: Repo, args: &Run) -> Result<u8> {
     let board = repo.find_board(args.board.as_deref())?;
@@ -28,7 +27,7 @@ pub fn run(repo: Repo, args: &Run) -> Result<u8> {
         docs_branch: args.docs_branch,
     };
     if args.dry_run {
-        return dry_run(&repo, &board, &options, args.json).map(|()| DONE);
+        return boards::dry_run(&repo, &board, &options, args).map(|()| DONE);
     }
     if args.detached {
         let _lock = watch::take_board(&repo, &board)?;
@@ -62,9 +61,14 @@ pub fn run(repo: Repo, args: &Run) -> Result<u8> {
         out::line("the watcher has ended; the lanes go on, and `herdlane run` adopts them");
         return Ok(DONE);
     }
-    let report = Report::take(&mut Observer::new(repo, board), Depth::Everything)?;
+    let mut observer = Observer::new(repo, board);
+    let report = Report::take(&mut observer, Depth::Everything)?;
     out::line("");
     look::show(&report, false)?;
+    if ending == Ending::AllMerged {
+        out::line("");
+        boards::show_summary(&mut observer, false)?;
+    }
     match ending {
         Ending::Stuck => Err(Error::new("no row can move without a person")
             .next("do what the table says, then run this again")),
@@ -75,22 +79,6 @@ pub fn run(repo: Repo, args: &Run) -> Result<u8> {
         }
         _ => Ok(DONE),
     }
-}
-
-fn dry_run(repo: &Repo, board: &str, options: &Options, json: bool) -> Result<()> {
-    let snapshot = preflight::preview(repo, board, options)?;
-    let decision = schedule::decide(&snapshot);
-    let report = Report::of(repo, &repo.reading_store()?, &snapshot, &decision)?;
-    let actions: Vec<String> =
-        decision.actions.iter().map(|action| view::action(&snapshot, action)).collect();
-    if json {
-        let mut report = json!(report);
-        report["actions"] = actions.into();
-        return out::json(&report);
-    }
-    look::show(&report, false)?;
-    actions.iter().for_each(|action| out::line(format_args!("would {action}")));
-    Ok(())
 }
 
 /// Returns once the new process holds the board.

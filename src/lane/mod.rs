@@ -6,6 +6,7 @@ mod pane;
 mod records;
 mod state;
 mod supervise;
+mod timing;
 mod verdict;
 
 pub use chat::{Chat, Failure, Fault, Limit, Signal, Usage};
@@ -14,6 +15,7 @@ pub use pane::{Input, Look, Obstacle, Reading, Turn};
 pub use records::*;
 pub use state::{Reason, State};
 pub use supervise::{Live, Worker};
+pub use timing::{Spend, Timings};
 pub use verdict::{Step, Verdict};
 
 /// Milliseconds since 1970.

@@ -8,7 +8,7 @@ use super::{Limit, Obstacle};
 use crate::document::Problem;
 use crate::text;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum State {
     Waiting,
     Queued,
@@ -24,6 +24,7 @@ pub enum State {
     InReview,
     Failed,
     Merged,
+    #[default]
     Unknown,
 }
 

@@ -40,6 +40,7 @@ impl Herald {
         let rows: Vec<Row> =
             decision.outcomes.iter().map(|outcome| Row { snapshot, outcome }).collect();
         self.log_changes(store, snapshot.path(), &rows)?;
+        super::summary::keep_time(store, snapshot, &rows)?;
         super::sidebar::decorate(snapshot, &rows);
         super::handover::standing_aborts(repo, store)?;
 

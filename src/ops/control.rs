@@ -30,7 +30,7 @@ pub fn lane(store: &Store, name: &str) -> Result<Lane> {
     let next = if live.is_empty() {
         "no lane has started; see `herdlane status`".into()
     } else {
-        format!("live lanes: {}", text::some(&live))
+        text::suggest(name, &live)
     };
     Err(Error::new(format!("there is no live lane {name}")).next(next))
 }

@@ -20,8 +20,10 @@ mod launch;
 mod leftovers;
 mod library;
 mod observe;
+pub mod overview;
 mod panes;
 pub mod plans;
+pub mod plugin;
 mod ports;
 pub mod preflight;
 mod prepare;
@@ -33,6 +35,7 @@ pub mod report;
 pub mod review;
 mod shelf;
 mod sidebar;
+pub mod summary;
 pub mod watch;
 mod work;
 

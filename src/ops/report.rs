@@ -13,7 +13,7 @@ use crate::lane::{self, Reason, Run, State, Time, Usage};
 use crate::schedule::{self, Claims, Conflict, Decision, Node, Outcome, Snapshot, Warning};
 use crate::store::Store;
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Default, Serialize)]
 pub struct Report {
     pub board: String,
     pub base: String,
@@ -24,7 +24,7 @@ pub struct Report {
     pub notices: Vec<String>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Default, Serialize)]
 pub struct Entry {
     pub lane: String,
     /// A `↳` row.
@@ -94,15 +94,19 @@ impl<'a> Row<'a> {
         format!("{} {} {}", self.lane(), self.subject().1, self.label())
     }
 
-    /// Ticked boxes and all boxes: in the lane's last commit while the row is live, else on the base.
-    pub fn progress(&self) -> (usize, usize) {
-        let (lane, path, phases, _) = self.subject();
+    /// As in the lane's last commit while the row is live, else as on the base.
+    pub fn plan(&self) -> Option<&'a crate::document::Plan> {
+        let (lane, path, _, _) = self.subject();
         let work = self
             .snapshot
             .work(lane)
             .filter(|_| self.outcome.run.is_some() && self.outcome.state != State::Merged);
-        let plan =
-            work.and_then(|work| work.plan(path)?.as_deref().ok()).or(self.snapshot.plan(path));
+        work.and_then(|work| work.plan(path)?.as_deref().ok()).or(self.snapshot.plan(path))
+    }
+
+    /// Ticked boxes and all boxes.
+    pub fn progress(&self) -> (usize, usize) {
+        let (plan, phases) = (self.plan(), self.subject().2);
         let each = phases.iter().filter_map(|phase| Some(plan?.progress(phase)));
         each.fold((0, 0), |(done, total), progress| {
             (done + progress.done, total + progress.done + progress.open)

@@ -2,6 +2,7 @@
 
 mod claims;
 mod decide;
+mod forecast;
 mod graph;
 mod landing;
 mod order;
@@ -12,6 +13,7 @@ mod warning;
 
 pub use claims::{Claims, overlap};
 pub use decide::{Action, Decision, Outcome, decide};
+pub use forecast::{Forecast, forecast};
 pub use graph::{Dependency, Graph, Node, Plans, wanted_plans};
 pub use snapshot::{Base, Job, Seen, Snapshot};
 pub use warning::{Conflict, Warning, warnings};

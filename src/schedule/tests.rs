@@ -37,7 +37,7 @@ fn board(rows: &[&str]) -> String {
 }
 
 /// Phase n has the n-th `depends on | writes | marker`; an empty one leaves it out of the table.
-fn plan(entries: &[&str]) -> String {
+pub fn plan(entries: &[&str]) -> String {
     let numbered = || (1..).zip(entries);
     let table: String = numbered()
         .filter(|entry| !entry.1.is_empty())
@@ -48,7 +48,7 @@ fn plan(entries: &[&str]) -> String {
     format!("| Phase | Depends on | Writes | Serial marker |\n|-|-|-|-|\n{table}{phases}")
 }
 
-fn of(rows: &[&str], plan: &str) -> Snapshot {
+pub fn of(rows: &[&str], plan: &str) -> Snapshot {
     snapshot(&board(rows), &[(PLAN, plan)], Config::default())
 }
 

@@ -32,6 +32,7 @@ macro_rules! records {
 }
 
 records!(Lane => "lane", Run => "run", Chat => "chat", Usage => "usage", Watch => "watch", Approval => "approval", Abort => "abort");
+records!(crate::lane::Timings => "timings");
 
 pub struct Store(Connection);
 

@@ -1,14 +1,23 @@
 //! What people and programs read. Other people's text passes through `text::plain` before it reaches a terminal.
 
+mod columns;
+pub mod dashboard;
 mod history;
+mod order;
 mod plans;
 mod problems;
+mod summary;
 mod table;
 
+#[cfg(test)]
+mod tests;
+
 pub use history::event;
+pub use order::{mermaid, order};
 pub use plans::{lanes, plans};
 pub use problems::problems;
-pub use table::{Style, status};
+pub use summary::summary;
+pub use table::{Style, heading, status};
 
 use crate::ops::remove::Removal;
 use crate::schedule::{Action, Snapshot};

@@ -9,6 +9,7 @@ mod panes;
 pub mod project;
 mod real;
 mod scratch;
+pub mod terminal;
 
 use std::fs::{self, File};
 use std::os::unix::process::CommandExt;

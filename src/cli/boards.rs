@@ -1,0 +1,97 @@
+//! Whole boards: all of them at a glance, one's order in advance, and its account afterwards.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use clap::Args;
+use serde_json::json;
+
+use super::args::Run;
+use super::{DONE, FAILED, env, look, out};
+use crate::error::{Context, Result};
+use crate::lane::Watch;
+use crate::ops::overview::Overview;
+use crate::ops::preflight::{self, Options};
+use crate::ops::report::Report;
+use crate::ops::{Depth, Observer, Repo, summary};
+use crate::{schedule, view};
+
+#[derive(Args)]
+pub struct Summary {
+    /// Default: the newest board
+    board: Option<PathBuf>,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+/// A board that cannot be read hides no other.
+pub fn status(repo: &Repo, json: bool) -> Result<u8> {
+    let run = repo.reading_store()?.starting_with::<Watch>("")?.into_iter().map(|(board, _)| board);
+    let run = run.filter(|board| repo.checkout().join(board).exists());
+    let boards: BTreeSet<String> = repo.boards()?.into_iter().chain(run).collect();
+    let look = |board: &String| {
+        Report::take(&mut Observer::new(repo.clone(), board.clone()), Depth::Everything)
+    };
+    let reports: Vec<_> = boards.iter().map(|board| (board, look(board))).collect();
+    let code = if reports.iter().all(|(_, report)| report.is_ok()) { DONE } else { FAILED };
+    if json {
+        let each = reports.iter().map(|(board, report)| match report {
+            Ok(report) => json!(report),
+            Err(error) => json!({"board": board, "error": error.to_string()}),
+        });
+        return out::json(&json!({"boards": each.collect::<Vec<_>>()})).map(|()| code);
+    }
+    let mut shown = Vec::new();
+    for (board, report) in reports {
+        match report.context(board) {
+            // One line is enough for a board that is done with.
+            Ok(report)
+                if report.all_merged() && report.rows.iter().all(|row| row.next.is_none()) =>
+            {
+                shown.push(view::heading(&report, env::style()))
+            }
+            Ok(report) => shown.push(view::status(&report, env::style())),
+            Err(error) => out::error(&error),
+        }
+    }
+    out::styled(if boards.is_empty() { "there is no board".into() } else { shown.join("\n\n") });
+    Ok(code)
+}
+
+pub fn summary(repo: Repo, args: &Summary) -> Result<()> {
+    let board = repo.find_board(args.board.as_deref())?;
+    show_summary(&mut Observer::new(repo, board), args.json)
+}
+
+pub fn show_summary(observer: &mut Observer, json: bool) -> Result<()> {
+    let summary = summary::Summary::take(observer)?;
+    if json {
+        return out::json(&summary);
+    }
+    out::styled(view::summary(&summary, env::style()));
+    Ok(())
+}
+
+pub fn dry_run(repo: &Repo, board: &str, options: &Options, args: &Run) -> Result<()> {
+    let snapshot = preflight::preview(repo, board, options)?;
+    let decision = schedule::decide(&snapshot);
+    let overview = Overview::of(repo, &repo.reading_store()?, &snapshot, &decision)?;
+    let actions: Vec<String> =
+        decision.actions.iter().map(|action| view::action(&snapshot, action)).collect();
+    if args.json {
+        let mut overview = overview.json();
+        overview["actions"] = actions.into();
+        return out::json(&overview);
+    }
+    if args.mermaid {
+        out::line(view::mermaid(&overview));
+        return Ok(());
+    }
+    look::show(&overview.report, false)?;
+    if !decision.all_merged() {
+        out::styled(format_args!("\n{}\n", view::order(&overview, env::style())));
+    }
+    actions.iter().for_each(|action| out::line(format_args!("would {action}")));
+    Ok(())
+}
