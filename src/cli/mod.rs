@@ -94,9 +94,9 @@ fn execute(command: Command, env: Env) -> Result<u8> {
             out::line(format_args!("approved “{}” of {}", approval.name, approval.plan));
         }
         Command::Merge { lane } => {
-            control::merge(&open_as_operator(env, "merge")?, &lane, &mut |landed| {
-                out::line(landed)
-            })?
+            let repo = open_as_operator(env, "merge")?;
+            let removal = ops::merge::merge(&repo, &lane, &mut |landed| out::line(landed))?;
+            removal.iter().for_each(|removal| out::line(view::removal(removal, false)));
         }
         Command::Stop { lane, board } => {
             return run::stop(&open_as_operator(env, "stop lanes")?, lane, board.as_deref());
@@ -106,7 +106,7 @@ fn execute(command: Command, env: Env) -> Result<u8> {
             out::line(format_args!("restarted {lane}"));
         }
         Command::Clean { dry_run, json } => {
-            let removals = control::clean(&open_as_operator(env, "clean")?, dry_run)?;
+            let removals = ops::clean::clean(&open_as_operator(env, "clean")?, dry_run)?;
             match &removals[..] {
                 _ if json => out::json(&serde_json::json!({"lanes": removals}))?,
                 [] => out::line("there is no lane"),

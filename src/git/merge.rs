@@ -61,27 +61,6 @@ impl Git {
         Ok(String::from_utf8(output.stdout).ok().filter(|_| output.status.success()))
     }
 
-    /// An unreferenced commit with the files of `commit` that also has `landed` as an ancestor.
-    /// After a squash, this makes git merge only what came after `landed`.
-    pub fn graft(&self, commit: &str, landed: &str) -> Result<String> {
-        self.run([
-            "commit-tree",
-            &format!("{commit}^{{tree}}"),
-            "-p",
-            commit,
-            "-p",
-            landed,
-            "-m",
-            "graft",
-        ])
-    }
-
-    /// Whether merging `commit` into `base` would add nothing.
-    pub fn adds_nothing(&self, base: &str, commit: &str) -> Result<bool> {
-        let trial = self.merge_tree(base, commit)?;
-        Ok(trial.clean && trial.tree == self.tree(base)?)
-    }
-
     /// Whether `base` has a commit with the same patch as all of `commit`'s changes (a squash),
     /// or one for each of its commits (a rebase).
     pub fn has_same_patch(&self, base: &str, commit: &str) -> Result<bool> {
@@ -123,8 +102,7 @@ impl Git {
         let on_base = ids(&format!("{fork}..{base}"), &self.changed(&fork, commit)?)?;
         let all_there =
             |own: Vec<String>| !own.is_empty() && own.iter().all(|id| on_base.contains(id));
-        let squashed =
-            self.run(["commit-tree", &format!("{commit}^{{tree}}"), "-p", &fork, "-m", "squash"])?;
+        let squashed = self.scratch_commit(commit, &[&fork])?;
         if all_there(ids(&format!("{fork}..{squashed}"), &[])?) {
             return Ok(true);
         }

@@ -1,6 +1,8 @@
 //! The `git` program, so that users' hooks, filters and signing apply. Knows nothing of boards or herdr.
 
 mod forks;
+mod index;
+mod inspect;
 mod merge;
 mod objects;
 mod refs;
@@ -13,9 +15,10 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
+pub use inspect::Status;
 pub use merge::{Conflict, Merged};
 pub use refs::Refs;
-pub use worktree::{Listed, Status};
+pub use worktree::Listed;
 
 use crate::error::{Error, Result};
 use crate::sys::process;

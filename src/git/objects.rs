@@ -22,6 +22,11 @@ impl Git {
         Ok(printed.lines().map(parse).collect())
     }
 
+    /// `place` is a commit, a tree, or `:0` for the index.
+    pub fn blob_id(&self, place: &str, path: &str) -> Result<Option<String>> {
+        Ok(self.blob_ids(&[format!("{place}:{path}")])?.pop().flatten().map(|blob| blob.0))
+    }
+
     pub fn blobs(&self, ids: &[&str]) -> Result<Vec<Vec<u8>>> {
         if ids.is_empty() {
             return Ok(Vec::new());
@@ -82,22 +87,23 @@ impl Git {
         self.feed(args, format!("{}\n", message.trim_end()).as_bytes())
     }
 
+    /// A commit that no branch is to get. `tree` may name a commit.
+    pub fn scratch_commit(&self, tree: &str, parents: &[&str]) -> Result<String> {
+        let (tree, parents) =
+            (format!("{tree}^{{tree}}"), parents.iter().flat_map(|&parent| ["-p", parent]));
+        self.run(["commit-tree", "-m", "herdlane", &tree].into_iter().chain(parents))
+    }
+
     /// The files that differ between two commits. A rename counts as both of its names.
     pub fn changed(&self, from: &str, to: &str) -> Result<Vec<String>> {
         self.list(["diff-tree", "-r", "-z", "--name-only", "--no-renames", from, to, "--"])
     }
 
-    /// The subjects of the commits that `to` adds to `from`, oldest first.
-    pub fn subjects(&self, from: &str, to: &str) -> Result<Vec<String>> {
-        self.list([
-            "log",
-            "-z",
-            "--reverse",
-            "--no-merges",
-            "--no-show-signature",
-            "--format=%s",
-            &format!("{from}..{to}"),
-            "--",
-        ])
+    /// The messages of the commits that `to` has and none of `known`, oldest first and without merges.
+    pub fn messages(&self, to: &str, known: &[&str]) -> Result<Vec<String>> {
+        let log = ["log", "-z", "--reverse", "--topo-order", "--no-merges", "--no-show-signature"];
+        self.list(
+            [&log[..], &["--encoding=UTF-8", "--format=%B", to, "--not"], known, &["--"]].concat(),
+        )
     }
 }

@@ -85,6 +85,12 @@ impl Git {
         self.run(["rev-parse", "--verify", "HEAD"])
     }
 
+    /// `None` when detached.
+    pub fn current_branch(&self) -> Result<Option<String>> {
+        let full = self.ask(["symbolic-ref", "--quiet", "HEAD"])?;
+        Ok(full.and_then(|full| full.strip_prefix("refs/heads/").map(Into::into)))
+    }
+
     pub fn is_ancestor(&self, ancestor: &str, commit: &str) -> Result<bool> {
         Ok(self.ask(["merge-base", "--is-ancestor", ancestor, commit])?.is_some())
     }

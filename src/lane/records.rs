@@ -125,6 +125,8 @@ pub struct Run {
 pub struct Candidate {
     pub base: String,
     pub commit: String,
+    /// The commit of the documentation branch that it brings along.
+    pub docs: Option<String>,
 }
 
 /// Attempts since the lane last made progress.

@@ -1,11 +1,10 @@
-//! Merging two commits away from every checkout, and proving that a commit's content is on the base.
+//! Merging two commits away from every checkout.
 
 use super::{Repo, shelf};
 use crate::document::{Plan, Source, ticks};
 use crate::error::Result;
 use crate::git::Conflict;
-use crate::lane::Run;
-use crate::store::Store;
+use crate::lane::Watch;
 
 pub enum Combined {
     Tree(String),
@@ -21,7 +20,11 @@ pub fn combine(repo: &Repo, ours: &str, theirs: &str) -> Result<Combined> {
     }
     let (mut resolved, mut open) = (Vec::new(), Vec::new());
     for conflict in &merged.conflicts {
-        match resolve_ticks(repo, conflict)? {
+        let ancestor = match &conflict.sides[0] {
+            None => documented(repo, &conflict.path, [ours, theirs])?,
+            known => known.clone(),
+        };
+        match resolve_ticks(repo, conflict, &ancestor)? {
             Some(bytes) => resolved.push((conflict.path.clone(), repo.git.write_blob(&bytes)?)),
             None => open.push(conflict.path.clone()),
         }
@@ -32,9 +35,30 @@ pub fn combine(repo: &Repo, ours: &str, theirs: &str) -> Result<Combined> {
     repo.git.tree_with(&merged.tree, &resolved).map(Combined::Tree)
 }
 
+/// The version on a documentation branch that one side started from. The other side has added the same
+/// document without that history, by a squash or by the user's own commit.
+fn documented(repo: &Repo, path: &str, sides: [&str; 2]) -> Result<Option<String>> {
+    let all = repo.reading_store()?.all::<Watch>()?.into_iter().filter_map(|watch| watch.docs);
+    for docs in all.filter(|docs| docs.files.iter().any(|file| file == path)) {
+        for side in sides {
+            // git may have collected a branch that was given up.
+            if let Ok(Some(shared)) = repo.git.merge_base(&docs.commit, side)
+                && let Some(blob) = repo.git.blob_id(&shared, path)?
+            {
+                return Ok(Some(blob));
+            }
+        }
+    }
+    Ok(None)
+}
+
 /// Merges the texts with every box open, then each box by itself.
-fn resolve_ticks(repo: &Repo, conflict: &Conflict) -> Result<Option<Vec<u8>>> {
-    let ([ancestor, Some(ours), Some(theirs)], true) =
+fn resolve_ticks(
+    repo: &Repo,
+    conflict: &Conflict,
+    ancestor: &Option<String>,
+) -> Result<Option<Vec<u8>>> {
+    let ([_, Some(ours), Some(theirs)], true) =
         (&conflict.sides, conflict.path.to_lowercase().ends_with(".md"))
     else {
         return Ok(None);
@@ -58,34 +82,4 @@ fn resolve_ticks(repo: &Repo, conflict: &Conflict) -> Result<Option<Vec<u8>>> {
     Ok(merged
         .and_then(|merged| ticks::restore(&merged, ancestor, ours, theirs))
         .map(|text| ours.source.encode(&text)))
-}
-
-/// Whether everything that `commit` adds is on the base, or has been. Unsure means no.
-pub fn is_on_base(repo: &Repo, runs: &[Run], commit: &str, base: &str) -> Result<bool> {
-    let git = &repo.git;
-    let own_merge = runs
-        .iter()
-        .filter(|run| run.finish.as_deref() == Some(commit))
-        .filter_map(|run| run.candidate.as_ref());
-    // git may have collected a candidate that never landed.
-    Ok(git.is_ancestor(commit, base)?
-        || own_merge
-            .into_iter()
-            .any(|candidate| git.is_ancestor(&candidate.commit, base) == Ok(true))
-        || super::review::has_merged(repo, runs, commit, base)
-        || git.adds_nothing(base, commit)?
-        || git.has_same_patch(base, commit)?)
-}
-
-/// The lane's newest finish that the base holds, if its history does not show that.
-pub fn squashed(repo: &Repo, store: &Store, lane: &str, base: &str) -> Result<Option<String>> {
-    let runs = store.runs(lane)?;
-    let Some(finish) =
-        runs.iter().rev().filter(|run| !run.is_live()).find_map(|run| run.finish.as_ref())
-    else {
-        return Ok(None);
-    };
-    let hidden =
-        repo.git.is_ancestor(finish, base) == Ok(false) && is_on_base(repo, &runs, finish, base)?;
-    Ok(hidden.then(|| finish.clone()))
 }

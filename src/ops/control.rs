@@ -2,8 +2,7 @@
 
 use super::keyboard::Message;
 use super::record::record;
-use super::remove::{self, Removal};
-use super::{Depth, Observer, Repo, dispatch, land, panes};
+use super::{Depth, Observer, Repo, dispatch, panes, remove};
 use crate::document::same_approval;
 use crate::error::{Error, Result};
 use crate::handover::{self, Timeouts};
@@ -53,7 +52,7 @@ fn hold(repo: &Repo, name: &str) -> Result<(Store, Lock, Lane, Run)> {
 }
 
 /// A snapshot in which every finish and merge that has happened is recorded.
-fn settle(repo: &Repo, store: &Store, board: &str) -> Result<Snapshot> {
+pub(super) fn settle(repo: &Repo, store: &Store, board: &str) -> Result<Snapshot> {
     let mut observer = Observer::new(repo.clone(), board.into());
     loop {
         let snapshot = observer.observe(store, Depth::Decide)?;
@@ -186,83 +185,6 @@ pub fn approve(repo: &Repo, board: &str, name: &str, only_plan: Option<&str>) ->
     Ok(approval)
 }
 
-/// Lands the lane's finished rows in order. `tell` hears of each.
-pub fn merge(repo: &Repo, name: &str, tell: &mut dyn FnMut(&str)) -> Result<()> {
-    let lane = lane(&repo.reading_store()?, name)?;
-    let store = repo.store()?;
-    let snapshot = settle(repo, &store, &lane.board)?;
-    let finished: Vec<&Run> = snapshot
-        .runs
-        .iter()
-        .filter(|run| run.lane == lane.name && run.is_live() && run.finish.is_some())
-        .collect();
-    if finished.is_empty() {
-        let outcomes = schedule::decide(&snapshot).outcomes;
-        let latest = outcomes
-            .iter()
-            .rfind(|outcome| outcome.run.as_ref().is_some_and(|run| run.lane == lane.name));
-        let state = latest.map(|outcome| {
-            format!(
-                ": it is {}{}",
-                outcome.state,
-                outcome.reason.as_ref().map(|reason| format!(" ({reason})")).unwrap_or_default()
-            )
-        });
-        return Err(Error::new(format!(
-            "lane {} has no finished row{}",
-            lane.name,
-            state.unwrap_or_default()
-        )));
-    }
-    for run in &finished {
-        store.update(&run.key(), |current: &mut Run| {
-            (current.merge_wanted, current.blocked) = (current.finish == run.finish, None)
-        })?;
-    }
-    if snapshot.config.merge == crate::config::Merge::Pr {
-        let answer = super::review::request(repo, &store, finished[0]);
-        repo.ring();
-        return answer.map(|answer| tell(&answer));
-    }
-    for run in finished {
-        loop {
-            let lock = Lock::wait(&repo.merge_lock())?;
-            settle(repo, &store, &lane.board)?;
-            match store.get::<Run>(&run.key())?.unwrap_or_default() {
-                current if !current.is_live() => {
-                    break tell(&format!(
-                        "{} {} is merged into {}",
-                        lane.name,
-                        run.label(),
-                        snapshot.base.branch
-                    ));
-                }
-                Run { blocked: Some(blocked), .. } => {
-                    return Err(Error::new(format!(
-                        "the merge of {} waits: {}",
-                        run.label(),
-                        blocked.why
-                    )));
-                }
-                current if current.finish == run.finish => land::land(repo, lock, &current)?,
-                _ => {
-                    let feedback = store
-                        .runs(&lane.name)?
-                        .pop()
-                        .and_then(|last| last.feedback)
-                        .unwrap_or_default();
-                    return Err(Error::new(format!(
-                        "{} went back to its lane. {feedback}",
-                        run.label()
-                    )));
-                }
-            }
-        }
-    }
-    repo.ring();
-    Ok(())
-}
-
 /// Ends the lane's worker. Its worktree, branch and chat stay.
 pub fn stop(repo: &Repo, name: &str) -> Result<()> {
     let (store, job, lane, run) = hold(repo, name)?;
@@ -311,42 +233,6 @@ pub fn restart(repo: &Repo, name: &str) -> Result<()> {
         Some(Halt::Failed(why)) => Err(Error::new(why)),
         _ => Ok(()),
     }
-}
-
-/// Removes every lane that no row needs any more, as far as nothing would be lost.
-pub fn clean(repo: &Repo, dry_run: bool) -> Result<Vec<Removal>> {
-    let store = repo.reading_store()?;
-    let mut snapshots = std::collections::HashMap::new();
-    let mut removals = Vec::new();
-    for lane in store.all::<Lane>()? {
-        let look = || match dry_run {
-            true => Observer::new(repo.clone(), lane.board.clone()).observe(&store, Depth::Decide),
-            false => settle(repo, &store, &lane.board),
-        };
-        let snapshot = match snapshots.entry(lane.board.clone()).or_insert_with(look) {
-            Ok(snapshot) => Some(&*snapshot),
-            Err(_) if !lane.checkout.join(&lane.board).exists() => None,
-            Err(error) => return Err(error.clone()),
-        };
-        let settled = |run: &Run| match snapshot {
-            Some(snapshot) if snapshot.is_done(&run.plan, &run.phases) => run.finish.is_some(),
-            Some(snapshot) if snapshot.graph.row_of(run).is_some() => false,
-            _ => run.halt == Some(Halt::Stopped),
-        };
-        let needed = snapshot.and_then(|snapshot| {
-            snapshot.graph.nodes.iter().find(|node| node.lane == lane.name && !node.done)
-        });
-        removals.push(match needed {
-            Some(node) => Removal {
-                lane: lane.name.clone(),
-                kept: Some(format!("{} is not merged", crate::lane::label(&node.phases))),
-                remarks: Vec::new(),
-            },
-            None => remove::lane(repo, &lane.name, &settled, dry_run)?,
-        });
-    }
-    repo.ring();
-    Ok(removals)
 }
 
 pub fn lanes_at_work(repo: &Repo, board: &str) -> Result<std::collections::BTreeSet<String>> {

@@ -145,10 +145,10 @@ impl Dispatch<'_> {
         if self.run.fork.is_some() && self.order.why != Why::Repair {
             return Ok(());
         }
-        super::review::take_in(repo, store, &self.lane, &self.run, &base)?;
-        let mut current = prepare::take_in(repo, store, &self.lane, &base, &base.commit)?;
+        super::review::take_in(repo, store, &self.lane, &self.run)?;
+        let mut current = prepare::take_in(repo, store, &self.lane, base.name(), &base.commit)?;
         if let Some(docs) = docs_branch::pending(repo, &self.watch, &store.all()?, &base)?
-            && !prepare::take_in(repo, store, &self.lane, &base, &docs.commit)?
+            && !prepare::take_in(repo, store, &self.lane, &docs.branch, &docs.commit)?
         {
             return Err(Error::new(format!("{} does not merge into the lane", docs.branch))
                 .next("merge it there by hand"));

@@ -2,29 +2,23 @@
 
 use std::path::Path;
 
-use super::Repo;
-use super::shelf::Shelf;
+use super::{Repo, candidate};
 use crate::document::{Plan, ticks};
 use crate::error::{Error, Result};
 use crate::lane::{Docs, Run, Watch};
 use crate::schedule::{Base, Snapshot};
-use crate::sys;
+use crate::{sys, text};
 
-/// The documentation branch, until a row that started from it has landed.
+/// The documentation branch, until the next row lands and brings it along.
 pub fn pending(repo: &Repo, watch: &Watch, runs: &[Run], base: &Base) -> Result<Option<Docs>> {
     let Some(docs) = &watch.docs else { return Ok(None) };
-    let mut shelf = Shelf::new(&repo.git, &repo.config.headings);
     // A squash hides the commit from the history, but not the ticks of the row that brought it.
-    for run in runs
-        .iter()
-        .filter(|run| run.board == docs.board && run.started_at >= docs.at && run.finish.is_some())
-    {
-        let plan =
-            if run.is_live() { shelf.one(&base.commit, &run.plan)? } else { return Ok(None) };
-        if plan
-            .and_then(Result::ok)
-            .is_some_and(|plan| run.phases.iter().all(|phase| plan.is_done(phase)))
-        {
+    for run in runs.iter().filter(|run| run.board == docs.board && run.finish.is_some()) {
+        let brought = match run.landed_at {
+            Some(at) => at >= docs.at,
+            None => candidate::is_done_in(repo, run, &base.commit)?,
+        };
+        if brought {
             return Ok(None);
         }
     }
@@ -55,54 +49,60 @@ pub fn differing(repo: &Repo, snapshot: &Snapshot) -> Result<Vec<String>> {
 }
 
 /// Commits the documents on their own branch. The user's checkout, index and branch stay as they are.
-pub fn commit(repo: &Repo, snapshot: &Snapshot) -> Result<Option<Docs>> {
+/// Under `dry_run` no branch gets the commit.
+pub fn commit(repo: &Repo, snapshot: &Snapshot, dry_run: bool) -> Result<Option<Docs>> {
     let (git, base, board) = (&repo.git, &snapshot.base, snapshot.path());
     let earlier = pending(repo, &snapshot.watch, &snapshot.runs, base)?;
     let parent = earlier.as_ref().map_or(&base.commit, |docs| &docs.commit);
     let mut files = differing(repo, snapshot)?;
     // A checkout that has not seen the base's latest version of a plan would undo it.
     for path in &files {
-        if let [Some(on_base), known] =
-            &git.blob_ids(&[format!("{}:{path}", base.commit), format!("HEAD:{path}")])?[..]
-            && known.as_ref() != Some(on_base)
+        if let Some(on_base) = git.blob_id(&base.commit, path)?
+            && git.blob_id("HEAD", path)? != Some(on_base)
             && !git.is_ancestor(&base.commit, "HEAD")?
         {
             return Err(Error::new(format!("{path} differs both here and on {}", base.name()))
                 .next(format!("merge {} into your branch first", base.name())));
         }
     }
-    if git.blob_ids(&[format!("{parent}:{board}")])? == [None] {
+    if git.blob_id(parent, board)?.is_none() {
         files.push(board.into());
     }
     if files.is_empty() {
-        return Ok(earlier);
+        return Ok(snapshot.watch.docs.clone());
     }
     let blobs = files
         .iter()
         .map(|path| Ok((path.clone(), git.store_file(path)?)))
         .collect::<Result<Vec<_>>>()?;
-    let commit = git.commit_tree(
-        &git.tree_with(parent, &blobs)?,
-        &[parent],
-        &format!("Add {}", crate::text::some(&files)),
-    )?;
-    let branch = match &earlier {
-        Some(docs) => docs.branch.clone(),
-        None => {
-            let folder = Path::new(board)
-                .parent()
-                .and_then(Path::file_name)
-                .unwrap_or("board".as_ref())
-                .to_string_lossy();
-            let name: String =
-                folder.chars().map(|c| if c.is_alphanumeric() { c } else { '-' }).collect();
-            let refs = git.refs()?;
-            let mut names = (1..)
-                .map(|n| if n == 1 { format!("docs/{name}") } else { format!("docs/{name}-{n}") });
-            names.find(|name| refs.branch(name).is_none()).unwrap_or_default()
+    let (tree, refs) = (git.tree_with(parent, &blobs)?, git.refs()?);
+    let folder = Path::new(board).parent().and_then(Path::file_name).unwrap_or("board".as_ref());
+    let name = folder.to_string_lossy().replace(|c: char| !c.is_alphanumeric(), "-");
+    // git cannot have both `docs` and `docs/x`.
+    let stem = format!("docs{}{name}", if refs.branch("docs").is_some() { '-' } else { '/' });
+    let worktrees = git.worktrees()?;
+    // An attempt that died may have left a branch with these very files.
+    let is_ours = |name: &String, tip: &str| {
+        (earlier.as_ref().is_some_and(|docs| docs.commit == tip)
+            || git.tree(tip).as_ref() == Ok(&tree)
+                && git.commit(&format!("{tip}^")) == Ok(Some(parent.clone())))
+            && worktrees.iter().all(|listed| listed.branch.as_ref() != Some(name))
+    };
+    let branch = std::iter::once(stem.clone())
+        .chain((2..).map(|number| format!("{stem}-{number}")))
+        .find(|name| refs.branch(name).is_none_or(|tip| is_ours(name, tip)))
+        .unwrap_or_default();
+    let commit = match refs.branch(&branch) {
+        Some(tip) if git.tree(tip)? == tree => tip.into(),
+        _ if dry_run => git.scratch_commit(&tree, &[parent])?,
+        tip => {
+            let commit =
+                git.commit_tree(&tree, &[parent], &format!("docs: add {}", text::some(&files)))?;
+            git.set_branch(&branch, tip, &commit).map(|()| commit)?
         }
     };
-    git.set_branch(&branch, earlier.as_ref().map(|docs| docs.commit.as_str()), &commit)?;
     files.extend(earlier.into_iter().flat_map(|docs| docs.files));
+    files.sort();
+    files.dedup();
     Ok(Some(Docs { board: board.into(), branch, commit, files, at: sys::now() }))
 }

@@ -48,8 +48,13 @@ fn is_free(port: u16) -> bool {
     })
 }
 
+/// A free port for a short while, which no lane will want.
+pub fn spare() -> Result<u16> {
+    Ok(TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?.port())
+}
+
 /// The worktree's port: the one it has, else `wanted`, else the first free one that is not `reserved`.
-pub fn lease(repo: &Repo, worktree: &Path, wanted: Option<u16>, reserved: &[u16]) -> Result<u16> {
+fn lease(repo: &Repo, worktree: &Path, wanted: Option<u16>, reserved: &[u16]) -> Result<u16> {
     let own = Lease { home: repo.home(), worktree: worktree.into() };
     with_leases(repo, |leases| {
         if let Some((&port, _)) = leases.iter().find(|entry| *entry.1 == own) {

@@ -34,11 +34,15 @@ fn coordinator(repo: &Repo) -> Option<Coordinator> {
     Some(Coordinator { pane: repo.env.pane.clone()?, session: repo.env.session.clone()? })
 }
 
-/// The board as a watcher with these options would see it. Nothing is written.
+/// The board as a watcher with these options would see it. No file, branch or record is written.
 pub fn preview(repo: &Repo, board: &str, options: &Options) -> Result<Snapshot> {
     let store = repo.reading_store()?;
     let mut watch: Watch = store.get(board)?.unwrap_or_default();
     options.apply(repo, &mut watch);
+    if options.docs_branch {
+        let without = preview(repo, board, &Options { docs_branch: false, ..options.clone() })?;
+        watch.docs = docs_branch::commit(repo, &without, true)?;
+    }
     Observer::new(repo.clone(), board.into()).observe_under(
         &store,
         Some(watch),
@@ -52,7 +56,7 @@ pub fn prepare(repo: &Repo, board: &str, options: &Options) -> Result<Vec<String
     repo.git.require_version()?;
     let chosen = repo.under(&Watch { merge: options.merge, ..Watch::default() });
     let offline = if chosen.config.merge == Merge::Pr { review::greet(&chosen)? } else { None };
-    let snapshot = preview(repo, board, options)?;
+    let snapshot = preview(repo, board, &Options { docs_branch: false, ..options.clone() })?;
     if let Some(problem) = snapshot
         .board
         .problems
@@ -85,7 +89,7 @@ pub fn prepare(repo: &Repo, board: &str, options: &Options) -> Result<Vec<String
         require_programs(repo, options)?;
     }
     let docs = if options.docs_branch {
-        docs_branch::commit(repo, &snapshot)?
+        docs_branch::commit(repo, &snapshot, false)?
     } else {
         snapshot.watch.docs.clone()
     };

@@ -1,11 +1,11 @@
 //! The one place that removes things: only what herdlane made, and only when nothing would be lost.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use super::{Repo, combine, leftovers, panes, ports};
+use super::{Repo, gate, leftovers, panes, ports, proof};
 use crate::error::{Error, Result};
 use crate::git::{Git, Listed};
-use crate::herdr::Herdr;
+use crate::herdr::{Herdr, Pane};
 use crate::lane::{Chat, Lane, Run, Setback, Watch};
 use crate::store::Store;
 use crate::sys::{self, Lock, files, process};
@@ -18,6 +18,12 @@ pub struct Removal {
     pub remarks: Vec<String>,
 }
 
+impl Removal {
+    pub fn kept(lane: &str, why: impl Into<String>) -> Self {
+        Self { lane: lane.into(), kept: Some(why.into()), remarks: Vec::new() }
+    }
+}
+
 /// Removes a lane whose rows need it no more. `settled`: the caller has found that this run needs no lane.
 pub fn lane(
     repo: &Repo,
@@ -26,10 +32,8 @@ pub fn lane(
     dry_run: bool,
 ) -> Result<Removal> {
     let mut removal = Removal { lane: name.into(), kept: None, remarks: Vec::new() };
-    let keep =
-        |why: &str| Ok(Removal { lane: name.into(), kept: Some(why.into()), remarks: Vec::new() });
     let Some(job) = Lock::within(&repo.job_lock(name), 2000)? else {
-        return keep("another herdlane is at work on it");
+        return Ok(Removal::kept(name, "another herdlane is at work on it"));
     };
     job.set_note("being removed")?;
     let store = repo.store()?;
@@ -37,7 +41,7 @@ pub fn lane(
     let (repo, runs) =
         (&repo.under(&store.get::<Watch>(&lane.board)?.unwrap_or_default()), store.runs(name)?);
     if let Some(run) = runs.iter().find(|run| run.is_live() && !settled(run)) {
-        return keep(&format!("{} is not merged", run.label()));
+        return Ok(Removal::kept(name, format!("{} is not merged", run.label())));
     }
     let outcome = match dry_run {
         true => {
@@ -99,6 +103,9 @@ fn judge(repo: &Repo, lane: &Lane, runs: &[Run]) -> Result<Doomed> {
         .skip(1)
         .find(|listed| listed.path == lane.worktree && listed.path != lane.checkout);
     let mut reasons = match worktree {
+        Some(listed) if listed.branch.as_ref() != Some(&lane.branch) => {
+            vec![format!("the worktree is not on {}", lane.branch)]
+        }
         Some(listed) if listed.locked => vec!["the worktree is locked".into()],
         Some(listed) if listed.prunable && !listed.path.exists() => Vec::new(),
         Some(_) => leftovers::of(repo, lane)?,
@@ -117,9 +124,13 @@ fn judge(repo: &Repo, lane: &Lane, runs: &[Run]) -> Result<Doomed> {
             .find(needs_it)
             .map(|other| format!("the worktree {} depends on it", other.path.display())),
     );
+    reasons.extend(
+        visitor(repo, lane)?
+            .map(|pane| format!("a program in pane {pane}, which is not the lane's, works in it")),
+    );
     let branch = refs.branch(&lane.branch);
     if lane.branch == base.branch
-        || !branch.map_or(Ok(true), |tip| combine::is_on_base(repo, runs, tip, &base.commit))?
+        || !branch.map_or(Ok(true), |tip| proof::is_on_base(repo, runs, tip, &base.commit))?
     {
         reasons.push(format!(
             "{} has commits whose content is not on {}",
@@ -134,6 +145,18 @@ fn judge(repo: &Repo, lane: &Lane, runs: &[Run]) -> Result<Doomed> {
     }
 }
 
+/// Someone else's pane in which an editor or an agent may hold unsaved work of the worktree.
+fn visitor(repo: &Repo, lane: &Lane) -> Result<Option<String>> {
+    let Some(herdr) = lane.socket.as_ref().map(Herdr::at) else { return Ok(None) };
+    let visits = |pane: &Pane| {
+        pane.cwd.as_ref().is_some_and(|cwd| files::resolve(cwd).starts_with(&lane.worktree))
+            && lane.panes.iter().all(|own| own.id != pane.id)
+            && repo.env.pane.as_ref() != Some(&pane.id)
+            && herdr.foreground(&pane.id).is_ok_and(|front| !front.is_shell())
+    };
+    Ok(herdr.panes()?.into_iter().find(visits).map(|pane| pane.id))
+}
+
 fn dismantle(
     repo: &Repo,
     store: &Store,
@@ -145,9 +168,11 @@ fn dismantle(
     let doomed = judge(repo, lane, runs)?;
     if let Some(listed) = doomed.worktree {
         // git refuses any worktree with submodules; these have been looked into.
-        let force = !listed.prunable && !Git::at(&listed.path).submodules()?.is_empty();
+        let git = Git::at(&listed.path);
+        let force = !(listed.prunable || git.gitlinks()?.is_empty() && git.modules()?.is_empty());
         remove_worktree(repo, &listed.path, force)?;
     }
+    docs_branch(repo, store, lane, doomed.branch.as_deref())?;
     if let Some(tip) = doomed.branch {
         repo.git.delete_branch(&lane.branch, &tip)?;
     }
@@ -165,6 +190,29 @@ fn dismantle(
         }
         store.delete::<Chat>(&lane.name).and_then(|()| store.delete::<Lane>(&lane.name))
     })
+}
+
+/// A documentation branch goes with the board's last lane. `proven`: that lane's tip, whose content is on the base.
+fn docs_branch(repo: &Repo, store: &Store, lane: &Lane, proven: Option<&str>) -> Result<()> {
+    let Some(docs) = store.get::<Watch>(&lane.board)?.and_then(|watch| watch.docs) else {
+        return Ok(());
+    };
+    let (git, refs) = (&repo.git, repo.git.refs()?);
+    let base = repo.base(&refs)?;
+    let in_use = store
+        .all::<Lane>()?
+        .iter()
+        .any(|other| other.board == lane.board && other.name != lane.name)
+        || docs.branch == base.branch
+        || git.worktrees()?.iter().any(|listed| listed.branch.as_ref() == Some(&docs.branch));
+    if !in_use
+        && refs.branch(&docs.branch) == Some(&docs.commit)
+        && (proven.is_some_and(|tip| git.is_ancestor(&docs.commit, tip) == Ok(true))
+            || proof::is_on_base(repo, &[], &docs.commit, &base.commit)?)
+    {
+        git.delete_branch(&docs.branch, &docs.commit)?;
+    }
+    Ok(())
 }
 
 fn remove_worktree(repo: &Repo, path: &Path, force: bool) -> Result<()> {
@@ -187,18 +235,15 @@ pub(super) fn forget(repo: &Repo, path: &Path) -> Result<()> {
     repo.git.remove_worktree(path, false)
 }
 
-/// No lane can have this name, and no other repository.
-pub(super) fn gate_folder(repo: &Repo) -> PathBuf {
-    let name = files::name_for(&repo.common.to_string_lossy());
-    repo.worktrees().join(format!("_gate-{}", &name[name.len() - 8..]))
-}
-
-/// Nobody works in the gate's worktree, so it holds only what the gate made. The caller holds the merge lock.
-pub(super) fn gate_worktree(repo: &Repo) -> Result<()> {
-    let folder = gate_folder(repo);
-    if repo.git.worktrees()?.iter().any(|listed| listed.path == folder) {
-        process::end(|| process::marked(&folder, &[("HERDLANE_GATE", "1".into())]));
-        remove_worktree(repo, &folder, true)?;
+/// Nobody works in a gate's worktree, so it holds only what the gate made. The caller holds the merge lock.
+pub(super) fn gate_worktrees(repo: &Repo) -> Result<()> {
+    let name = gate::folder_name(repo);
+    let is_gate =
+        |path: &Path| path.file_name().is_some_and(|own| own.to_string_lossy().starts_with(&name));
+    let worktrees = repo.take_turn("worktrees").and_then(|_turn| repo.git.worktrees())?;
+    for listed in worktrees.iter().filter(|listed| is_gate(&listed.path)) {
+        process::end(|| process::marked(&listed.path, &[(gate::MARK, "1".into())]));
+        remove_worktree(repo, &listed.path, true)?;
     }
-    ports::release(repo, &folder).map(drop)
+    Ok(())
 }

@@ -7,8 +7,9 @@ use super::{Action, Decision, Snapshot, review};
 use crate::config::Merge;
 use crate::lane::{Halt, MINUTE, Reason, Run, SECOND, State, Step, Time, Verdict};
 
-/// How soon a merge that had to wait is tried again.
+/// How soon a merge that had to wait is tried again: one that is built, and one for which hooks and gate run anew.
 const MERGE_AGAIN: Time = 3 * SECOND;
+const BUILD_AGAIN: Time = 5 * MINUTE;
 const CLEAN_AGAIN: Time = 5 * MINUTE;
 
 /// A run whose boxes are ticked on the base. `unfinished`: the verdict on its worker, if no finish is recorded.
@@ -61,9 +62,10 @@ pub fn finished(facts: &Facts, run: &Run) -> Verdict {
     }
     match &run.blocked {
         Some(blocked) => {
+            let pause = if run.candidate.is_some() { MERGE_AGAIN } else { BUILD_AGAIN };
             let (waits, again) = (
                 Verdict::new(State::Ready, Reason::MergeBlocked(blocked.why.clone())),
-                blocked.at + review::retry_after(snapshot).unwrap_or(MERGE_AGAIN),
+                blocked.at + review::retry_after(snapshot).unwrap_or(pause),
             );
             if snapshot.now < again {
                 waits.until(again)

@@ -1,14 +1,20 @@
 //! Every test that runs the binary. `docs/testing.md` describes the harness.
 
+mod cleaning;
 mod coordinating;
 mod dashboard;
+mod documents;
+mod gating;
 mod handover;
 mod in_herdr;
+mod killing;
 mod layers;
 mod likeness;
 mod looking;
+mod merging;
 mod pulls;
 mod reading_git;
+mod repositories;
 mod shop;
 mod starting;
 mod supervising;

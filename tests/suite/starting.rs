@@ -10,18 +10,6 @@ use crate::support::{World, items, text};
 
 const ONCE: &[&str] = &["run", "--once", "--headless"];
 
-fn batch(config: &str, rows: &[&str]) -> World {
-    let world = World::bare();
-    world.project(&format!("{BATCH}{config}"), rows);
-    world
-}
-
-#[track_caller]
-fn assert_nothing_made(world: &World) {
-    assert!(!world.root.join("repo.lanes").exists());
-    assert_eq!(world.git(&["branch", "--list", "lane/*"]), "");
-}
-
 #[test]
 fn a_lane_is_grouped_named_and_takes_no_focus() {
     let world = World::new();
@@ -177,7 +165,7 @@ fn headless_runs_claude_without_herdr() {
 
 #[test]
 fn a_lane_without_a_commit_is_not_merged_and_opens_no_gate() {
-    let world = batch("merge: auto\n", &["a", "b | a merged"]);
+    let world = World::batch("merge: auto\n", &["a", "b | a merged"]);
     world.before_work("a", "echo thinking; exit 0");
     assert_has(world.fails(&["run", "--headless"]), "no row can move");
     assert_eq!(world.states(), ["stalled", "waiting"]);
@@ -189,7 +177,7 @@ fn a_lane_without_a_commit_is_not_merged_and_opens_no_gate() {
 
 #[test]
 fn a_worktree_that_is_there_is_adopted_and_a_foreign_folder_is_not_touched() {
-    let world = batch("", &["a", "b"]);
+    let world = World::batch("", &["a", "b"]);
     world.git(&["worktree", "add", "-q", "-b", "lane/a", "../repo.lanes/a"]);
     world.write(world.lane("a").join("unsaved.txt"), "mine");
     world.write(world.lane("b").join("theirs.txt"), "theirs");
@@ -204,7 +192,7 @@ fn a_worktree_that_is_there_is_adopted_and_a_foreign_folder_is_not_touched() {
 #[test]
 fn eight_lanes_start_at_once_beside_a_held_config_lock_and_a_leftover_branch() {
     let lanes = ["a", "b", "c", "d", "e", "f", "g", "h"];
-    let world = batch("max_lanes: 8\n", &lanes);
+    let world = World::batch("max_lanes: 8\n", &lanes);
     world.git(&["config", "branch.autoSetupMerge", "always"]);
     world.git(&["branch", "--no-track", "lane/c", "HEAD~"]);
     world.write(".git/config.lock", "");
@@ -225,7 +213,7 @@ fn eight_lanes_start_at_once_beside_a_held_config_lock_and_a_leftover_branch() {
 
 #[test]
 fn a_failing_filter_shows_gits_error_and_leaves_nothing() {
-    let world = batch("", &["a"]);
+    let world = World::batch("", &["a"]);
     world.write(".gitattributes", "*.bin filter=vault\n");
     world.write("data.bin", "x");
     world.commit("Filter");
@@ -233,9 +221,9 @@ fn a_failing_filter_shows_gits_error_and_leaves_nothing() {
         world.git(&["config", &format!("filter.vault.{key}"), value]);
     }
     assert_has(world.fails(ONCE), "smudge filter vault failed");
-    assert_nothing_made(&world);
+    world.assert_no_lanes();
     assert_has(world.fails(&["restart", "a"]), "smudge filter vault failed");
-    assert_nothing_made(&world);
+    world.assert_no_lanes();
     world.git(&["config", "filter.vault.smudge", "cat"]);
     world.succeeds(&["restart", "a"]);
     world.wait_state("a", "ready");
@@ -243,7 +231,7 @@ fn a_failing_filter_shows_gits_error_and_leaves_nothing() {
 
 #[test]
 fn lanes_start_from_the_base_whatever_is_checked_out_and_however_the_remote_is_called() {
-    let world = batch("", &["a"]);
+    let world = World::batch("", &["a"]);
     world.git(&["branch", "-m", "trunk"]);
     world.git(&["clone", "-q", "-o", "upstream", ".", "../clone"]);
     let clone = world.root.join("clone");
@@ -266,7 +254,7 @@ fn lanes_start_from_the_base_whatever_is_checked_out_and_however_the_remote_is_c
 
 #[test]
 fn included_files_reach_setup_and_no_commit() {
-    let world = batch(
+    let world = World::batch(
         "merge: auto\nsetup: ['cat .env \"local/a b[1].key\" shared/x >\"$HOME/seen\"; echo $PORT >>\"$HOME/seen\"']\n",
         &["a"],
     );
@@ -284,12 +272,12 @@ fn included_files_reach_setup_and_no_commit() {
     );
     assert_eq!(world.git(&["diff", "--name-only", "HEAD~", "HEAD"]), format!("a.txt\n{PLAN}"));
     assert_eq!(world.read("../elsewhere/x"), "linked ");
-    assert_nothing_made(&world);
+    world.assert_no_lanes();
 }
 
 #[test]
 fn a_failing_setup_shows_its_output_and_starts_no_worker() {
-    let world = batch("setup: ['echo no such package >&2; exit 3']\n", &["a"]);
+    let world = World::batch("setup: ['echo no such package >&2; exit 3']\n", &["a"]);
     world.fails(&["run", "--headless"]);
     assert_has(&world.status()["rows"][0]["reason"], "exited with 3:\\nno such package");
     assert_eq!(world.worked(), [""; 0]);
@@ -302,7 +290,7 @@ fn ports_are_tested_and_leased_across_repositories() {
         .find_map(|port| TcpListener::bind(("127.0.0.1", port)).ok())
         .unwrap();
     let taken = listener.local_addr().unwrap().port();
-    let world = batch(&format!("ports: {taken}-{}\n", taken + 9), &["a"]);
+    let world = World::batch(&format!("ports: {taken}-{}\n", taken + 9), &["a"]);
     world.git(&["clone", "-q", ".", "../second"]);
     std::thread::scope(|scope| {
         for folder in ["repo", "second"] {
@@ -340,7 +328,7 @@ fn what_is_missing_is_named_and_nothing_is_made() {
         world.fails(&["run", "--headless"]),
         &format!("{BOARD}:5: {PLAN} is not on main; commit it there, or run with --docs-branch"),
     );
-    assert_nothing_made(&world);
+    world.assert_no_lanes();
     assert!(!world.repo.join(".git/herdlane").exists());
     assert_eq!(world.read(BOARD), board(&["a"]));
 }

@@ -133,16 +133,10 @@ pub(super) fn staleness(repo: &Repo, snapshot: &Snapshot) -> Option<String> {
 }
 
 /// Before a repair: brings what was added to the pull request into the lane. What fails here is met again at the push.
-pub(super) fn take_in(
-    repo: &Repo,
-    store: &Store,
-    lane: &Lane,
-    run: &Run,
-    base: &Base,
-) -> Result<()> {
+pub(super) fn take_in(repo: &Repo, store: &Store, lane: &Lane, run: &Run) -> Result<()> {
     match run.review.pull.as_ref().zip(run.review.offer.as_ref()) {
         Some((pull, offer)) if repo.git.is_ancestor(&offer.pushed, &pull.head) == Ok(true) => {
-            prepare::take_in(repo, store, lane, base, &pull.head).map(drop)
+            prepare::take_in(repo, store, lane, &lane.branch, &pull.head).map(drop)
         }
         _ => Ok(()),
     }

@@ -5,7 +5,9 @@ use crate::error::{Error, Result};
 use crate::forge::{Draft, Trouble, Which};
 use crate::git::short;
 use crate::lane::{Lane, Run};
+use crate::ops::candidate::Merging;
 use crate::ops::combine::{self, Combined};
+use crate::ops::proof;
 use crate::ops::shelf::Shelf;
 use crate::ops::{Repo, land};
 use crate::pull::{Offer, PullRequest, PullState, Review};
@@ -96,12 +98,7 @@ impl Offering<'_> {
         let base = &self.upstream.base.commit;
         Ok(pull.is_some_and(|pull| pull.state == PullState::Merged && pull.head == theirs)
             || (!self.run.review.is_open()
-                && combine::is_on_base(
-                    self.repo,
-                    &self.store.runs(&self.run.lane)?,
-                    theirs,
-                    base,
-                )?))
+                && proof::is_on_base(self.repo, &self.store.runs(&self.run.lane)?, theirs, base)?))
     }
 
     /// The commit to push: the finish with other people's commits, mergeable and past the gate.
@@ -112,12 +109,11 @@ impl Offering<'_> {
             feedback => return Ok(feedback),
         };
         let gate = self.run.review.gated != self.run.finish;
-        let merged = match land::rehearse(repo, self.store, self.run, &tip, base, gate)? {
-            Ok(merged) => merged,
+        let tree = match Merging::new(repo, self.store, self.run, base)?.rehearse(&tip, gate)? {
+            Ok(tree) => tree,
             feedback => return Ok(feedback),
         };
         // The forge cannot settle ticks on neighbouring lines, nor see past a squash.
-        let tree = repo.git.tree(&merged)?;
         let plain = repo.git.merge_tree(&base.commit, &tip)?;
         if plain.clean && plain.tree == tree {
             return Ok(Ok(tip));
@@ -182,7 +178,9 @@ impl Offering<'_> {
         let titles = run.phases.iter().filter_map(|id| Some(&*plan.as_ref()?.phase(id)?.title));
         let title =
             format!("{} ({}): {}", run.lane, run.label(), titles.collect::<Vec<_>>().join(", "));
-        let subjects = git.subjects(&self.upstream.base.commit, self.finish)?;
+        let messages = git.messages(self.finish, &[&self.upstream.base.commit])?;
+        let subjects: Vec<_> =
+            messages.iter().filter_map(|message| message.lines().next()).collect();
         let list: String = subjects.iter().map(|subject| format!("\n- {subject}")).collect();
         self.upstream.forge.open(&Draft {
             branch: self.branch,

@@ -57,6 +57,48 @@ pub fn asks() -> Value {
 }
 
 impl World {
+    /// A project without herdr, whose rows are done by `worker.sh` as a batch worker.
+    pub fn batch(config: &str, rows: &[&str]) -> Self {
+        let world = Self::bare();
+        world.project(&format!("{BATCH}{config}"), rows);
+        world
+    }
+
+    /// Under `merge: ask`, works until every row is ready or waits for a merge.
+    #[track_caller]
+    pub fn finish_rows(&self) {
+        assert_has(self.fails(&["run", "--headless"]), "no row can move");
+    }
+
+    /// No lane has a worktree or a branch.
+    #[track_caller]
+    pub fn assert_no_lanes(&self) {
+        assert!(!self.root.join("repo.lanes").exists());
+        assert_eq!(self.git(&["branch", "--list", "lane/*"]), "");
+    }
+
+    /// Waits for the end of the process whose id is in this file of the home.
+    #[track_caller]
+    pub fn wait_ended(&self, file: &str) {
+        let pid = sysinfo::Pid::from_u32(self.read(self.home.join(file)).trim().parse().unwrap());
+        self.until("the process to end", || {
+            let mut system = sysinfo::System::new().unwrap();
+            system.refresh_processes(sysinfo::ProcessesToUpdate::Some(&[pid]), true);
+            system.process(pid).is_none_or(|it| it.status() == sysinfo::ProcessStatus::Zombie)
+        });
+    }
+
+    /// Writes an executable shell script.
+    pub fn script(&self, path: impl AsRef<std::path::Path>, code: &str) {
+        let path = self.repo.join(path);
+        // A file that this process has had open for writing can be busy in another test's child.
+        let draft = self.root.join("tmp/script");
+        self.write(&draft, format!("#!/bin/sh\n{code}\n"));
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        let paths = [draft.to_str().unwrap(), path.to_str().unwrap()];
+        self.command("install", &["-m", "755", paths[0], paths[1]]).assert().success();
+    }
+
     /// Commits a config, a plan and a board with these rows, and has agents do their rows.
     pub fn project(&self, config: &str, rows: &[&str]) {
         self.write(PLAN, plan(rows.len()));

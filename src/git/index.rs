@@ -1,0 +1,50 @@
+//! A checkout's index, and a commit made from it step by step.
+
+use std::path::PathBuf;
+
+use super::Git;
+use crate::error::Result;
+
+impl Git {
+    /// For `set_index_entry`. Empty if the index has no such file.
+    pub fn index_entry(&self, path: &str) -> Result<String> {
+        self.run(["--literal-pathspecs", "ls-files", "-z", "--stage", "--", path])
+    }
+
+    pub fn set_index_entry(&self, path: &str, entry: &str) -> Result<()> {
+        match entry {
+            "" => self.run(["update-index", "--force-remove", "--", path]),
+            _ => self.feed(["update-index", "-z", "--index-info"], entry.as_bytes()),
+        }
+        .map(drop)
+    }
+
+    /// Puts `commit`'s version of a file in the index, and in the working tree too if `write` is set.
+    pub fn take_file(&self, commit: &str, path: &str, write: bool) -> Result<()> {
+        let entry =
+            self.run(["--literal-pathspecs", "ls-tree", "-z", "--full-tree", commit, "--", path])?;
+        self.set_index_entry(path, &entry)?;
+        if write {
+            self.run(["checkout-index", "--force", "--index", "--", path])?;
+        }
+        Ok(())
+    }
+
+    /// Makes a detached checkout look as it does to hooks just before its files are committed on `parents`.
+    /// Returns the file that holds the message.
+    pub fn begin_commit(&self, parents: &[&str], message: &str) -> Result<PathBuf> {
+        self.run(["reset", "--quiet", "--soft", parents[0], "--"])?;
+        if let [_, merged] = parents {
+            std::fs::write(self.git_path("MERGE_HEAD")?, format!("{merged}\n"))?;
+        }
+        let file = self.git_path(if parents.len() > 1 { "MERGE_MSG" } else { "COMMIT_EDITMSG" })?;
+        std::fs::write(&file, format!("{}\n", message.trim_end()))?;
+        Ok(file)
+    }
+
+    /// Commits the index, with what hooks have staged.
+    pub fn conclude_commit(&self, parents: &[&str], message: &str) -> Result<String> {
+        let commit = self.commit_tree(&self.run(["write-tree"])?, parents, message)?;
+        self.run(["reset", "--quiet", "--mixed", &commit]).map(|_| commit)
+    }
+}
