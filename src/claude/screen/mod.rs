@@ -90,6 +90,11 @@ fn asks(line: &str) -> bool {
             .any(|keys| line.replace("esc to interrupt", "").contains(keys))
 }
 
+/// The list of agents, with the main chat not chosen: the box then belongs to a subagent.
+fn in_subagent(line: &str) -> bool {
+    line.trim().starts_with("◯ main")
+}
+
 fn content(lines: &[Vec<Cell>]) -> Input {
     let cells: Vec<Cell> = lines
         .iter()
@@ -137,7 +142,7 @@ impl Screen {
         let found = (1..lines.len())
             .rev()
             .find_map(input_box)
-            .filter(|found| !lines[found.end..].iter().any(|line| asks(line)));
+            .filter(|found| !lines[found.end..].iter().any(|line| asks(line) || in_subagent(line)));
         let Some(found) = found else { return Self::covered(lines) };
         let (above, footer) = (&lines[..found.start - 1], lines[found.end..].join(" "));
         let spinners = || {
@@ -157,9 +162,15 @@ impl Screen {
             _ => footer.contains("esc to interrupt").then_some("the screen shows a running turn"),
         };
         let words: Vec<&str> = footer.split_whitespace().collect();
-        let background_shell = words
-            .windows(2)
-            .any(|pair| pair[0].parse::<u32>().is_ok() && matches!(pair[1], "shell" | "shells"));
+        let counts_shells =
+            |pair: &[&str]| pair[0].parse::<u32>().is_ok() && matches!(pair[1], "shell" | "shells");
+        // A narrow pane cuts the footer, but not the line that closes the turn.
+        let closing = || {
+            spinners().is_some()
+                && above.iter().rev().take(5).any(|line| line.contains("shell still"))
+        };
+        let background_shell = words.windows(2).any(counts_shells)
+            || (footer.trim_end().ends_with(|end: char| end.is_ascii_digit()) && closing());
         let input = match lines[found.start].starts_with('!') {
             true => Input::Draft { text: lines[found.start].clone(), hinted: false },
             false => content(&cells[found]),

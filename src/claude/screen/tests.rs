@@ -40,6 +40,7 @@ fn every_recorded_screen_is_read_as_what_it_is() {
     after-restart: empty
     after-restart-empty-session: empty
     after-restart-model-restored: empty
+    agents-view: dialog
     api-400: empty
     api-429-final: empty
     api-429-retrying: empty, the screen shows a running turn
@@ -80,6 +81,12 @@ fn every_recorded_screen_is_read_as_what_it_is() {
     manual-mode: empty
     mcp-approval: dialog
     named-session: empty
+    narrow-agents-view: covered
+    narrow-background-shell: empty
+    narrow-draft: draft "ask a question that is\ntoo long for one line"
+    narrow-empty: empty
+    narrow-question: dialog
+    narrow-working: empty, the screen shows a running turn
     permission-prompt: dialog
     placeholder-after-error: empty
     plan-approval: dialog
@@ -92,6 +99,8 @@ fn every_recorded_screen_is_read_as_what_it_is() {
     rc-ate-first-char: covered
     send-input-into-permission-prompt: dialog
     stop-hook-block: empty
+    subagent-list: covered
+    subagent-view: dialog
     trust-dialog: dialog
     unknown-skill: empty
     vim-insert: empty
