@@ -176,6 +176,7 @@ pub struct Run {
 }
 
 #[derive(Args)]
+#[group(skip)]
 pub struct Status {
     /// Default: the newest board
     pub board: Option<PathBuf>,
