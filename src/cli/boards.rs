@@ -75,6 +75,7 @@ pub fn show_summary(observer: &mut Observer, json: bool) -> Result<()> {
 
 pub fn dry_run(repo: &Repo, board: &str, options: &Options, args: &Run) -> Result<()> {
     let snapshot = preflight::preview(repo, board, options)?;
+    preflight::warnings(repo, &snapshot, options)?.iter().for_each(out::warning);
     let decision = schedule::decide(&snapshot);
     let overview = Overview::of(repo, &repo.reading_store()?, &snapshot, &decision)?;
     let actions: Vec<String> =

@@ -38,13 +38,10 @@ pub fn key_span(source: &Source, section: Option<usize>, key: &str) -> Option<Ra
             line.split('#').next()?.split(['{', ',']).filter_map(|part| part.split_once(':'));
         let mut names = names.map(|(name, _)| name.trim().trim_matches(['"', '\'']));
         let name = names.find(|name| name.len() <= 2 * key.len() && letters(name) == wanted)?;
-        Some((
-            if section.is_none() { offset(name) - offset(line) } else { 0 },
-            offset(name),
-            name.len(),
-        ))
+        let indent = if section.is_none() { offset(name) - offset(line) } else { 0 };
+        Some((indent, name != key, offset(name), name.len()))
     });
-    places.min().map(|(_, at, length)| at..at + length)
+    places.min().map(|(_, _, at, length)| at..at + length)
 }
 
 impl<'a> Mapping<'a> {

@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 
 use super::words::{
-    MAX_PATH, after, after_word, ascii_dashes, bare, is_dash, is_one_of, label, quoted, says_none,
-    without_links,
+    MAX_PATH, after, after_word, ascii_dashes, bare, is_dash, is_one_of, label, map_remarks, plain,
+    quoted, says_none, single_spaced, without_links,
 };
 use super::{Headings, PhaseId};
 
@@ -29,7 +29,7 @@ pub enum Need {
     Lane {
         name: String,
     },
-    /// `Who: what`, as typed without marks and remarks.
+    /// `Who: what`, as typed without marks. A remark stays: it may be all that tells two apart.
     Approval(String),
 }
 
@@ -82,12 +82,18 @@ fn only_picks(text: &str, headings: &Headings) -> Option<Vec<Pick>> {
         return Some(vec![Pick::All]);
     }
     let (picks, rest) = leading_picks(text, headings);
+    // `3D` and `4K` are words. As a phase, `3d` is written small.
+    let is_word =
+        |word: &str| word.starts_with(char::is_numeric) && word.ends_with(char::is_uppercase);
     let title = rest.trim_start().strip_prefix(|c| c == ':' || is_dash(c));
     let titled = !rest.starts_with('-')
         && title.is_some_and(|title| {
             title.contains(char::is_alphabetic)
-                && !title.split(' ').any(|word| is_one_of(word, &["not", "nicht", "or", "oder"]))
-                && !names_phase(title, headings)
+                && !title.split(' ').any(|word| {
+                    is_one_of(word, &["not", "nicht", "or", "oder"])
+                        || (names_phase(word, headings)
+                            && !(is_word(word) && rest.starts_with([' ', ':'])))
+                })
         });
     (!picks.is_empty() && (titled || matches!(rest, "" | "." | ":"))).then_some(picks)
 }
@@ -116,7 +122,7 @@ pub(super) fn picks(cell: &str, headings: &Headings) -> Result<Vec<Pick>, String
 enum Item {
     Phases(Option<String>, Vec<Pick>),
     Lane(String),
-    Approval(String),
+    Approval,
 }
 
 fn looks_like_plan(word: &str) -> bool {
@@ -146,6 +152,10 @@ fn item(typed: &str, headings: &Headings) -> Option<(Item, bool)> {
     if !is_plan && let Some(picks) = only_picks(text, headings) {
         return Some((Item::Phases(None, picks), merged));
     }
+    // A number in the title leaves it unclear, unless the plan has a phase of that very title.
+    if !is_plan && PhaseId::before_title(text).is_some_and(|(_, title)| !title.contains(':')) {
+        return Some((Item::Phases(None, vec![Pick::Named(text.into())]), merged));
+    }
     if !is_plan && let Some((who, what)) = text.split_once(':') {
         // `P1 merged User: mockups` lacks a comma; as an approval it would lose the phase.
         let ends_in_phase =
@@ -156,7 +166,7 @@ fn item(typed: &str, headings: &Headings) -> Option<(Item, bool)> {
             && !ends_in_phase
             && !what.trim().is_empty()
             && !what.starts_with("//");
-        return clear.then(|| (Item::Approval(typed.into()), false));
+        return clear.then(|| (Item::Approval, false));
     }
     let lane = ascii_dashes(name).to_lowercase();
     let picks = match only_picks(rest, headings) {
@@ -202,6 +212,24 @@ fn split_at_and(text: &str, headings: &Headings) -> Vec<String> {
     parts
 }
 
+/// The items of a list, each without its remarks and with them.
+fn parts(typed: &str, headings: &Headings) -> Vec<(String, String)> {
+    // This stands in for a remark while the list is split, since a remark may hold commas.
+    const REMARK: &str = "\u{fffc}";
+    let mut remarks = Vec::new();
+    let text = map_remarks(&typed.replace(REMARK, ""), |remark| {
+        remarks.push(remark.to_string());
+        " \u{fffc} "
+    });
+    let mut remarks = remarks.into_iter();
+    let parts = items(&text).flat_map(|part| split_at_and(part, headings)).map(|part| {
+        let word = |word: &str| if word == REMARK { remarks.next() } else { Some(word.into()) };
+        let in_full = part.split(' ').filter_map(word).collect::<Vec<_>>().join(" ");
+        (single_spaced(&part.replace(REMARK, "")), in_full.replace(") :", "):"))
+    });
+    parts.filter(|(part, _)| !part.is_empty()).collect()
+}
+
 /// A `Starts after` or `Depends on` cell.
 pub(super) fn needs(cell: &str, headings: &Headings) -> Result<Vec<Need>, String> {
     let unclear = |text: &str| {
@@ -216,7 +244,7 @@ pub(super) fn needs(cell: &str, headings: &Headings) -> Result<Vec<Need>, String
         .flat_map(|(_, what)| what.split(['[', ']']))
         .collect();
     let in_approval = |label: &str| approvals.contains(label);
-    let text = bare(&without_links(cell, |label, target| {
+    let typed = plain(&without_links(cell, |label, target| {
         let file = target.split('#').next().unwrap_or(target);
         match (file.ends_with(".md") && !file.contains(':'), only_picks(label, headings)) {
             (true, Some(_)) => format!("{file} {label}"),
@@ -231,13 +259,14 @@ pub(super) fn needs(cell: &str, headings: &Headings) -> Result<Vec<Need>, String
             _ => label.into(),
         }
     }));
+    let text = bare(&typed);
     if says_none(&text) || is_one_of(&text, &["now", "at once", "immediately", "sofort"]) {
         return Ok(Vec::new());
     }
     let mut needs = Vec::new();
     // In `shop P1, P2 merged` and `api, web merged`, one `merged` closes the whole list.
     let (mut open_plan, mut open_lane, mut any_merged) = (None, None, false);
-    for part in items(&text).flat_map(|part| split_at_and(part, headings)) {
+    for (part, in_full) in parts(&typed, headings) {
         let (item, merged) = item(&part, headings).ok_or_else(|| unclear(&part))?;
         match item {
             Item::Phases(plan, picks) => {
@@ -249,7 +278,7 @@ pub(super) fn needs(cell: &str, headings: &Headings) -> Result<Vec<Need>, String
                 needs.push(Need::Lane { name });
                 open_lane = Some(part);
             }
-            Item::Approval(text) => needs.push(Need::Approval(text)),
+            Item::Approval => needs.push(Need::Approval(in_full)),
         }
         if merged {
             (open_plan, open_lane, any_merged) = (None, None, true);

@@ -3,7 +3,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::words::{after, quoted};
+use super::words::{after, is_dash, quoted};
 
 /// A phase's number, normalised: `1`, `2a`, `1.10`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -14,6 +14,14 @@ impl PhaseId {
     /// Reads `1`, `P1`, `Phase 01`, `2A` and the like.
     pub fn parse(text: &str) -> Option<Self> {
         Self::take(text.trim(), None).filter(|(_, rest)| rest.is_empty()).map(|(id, _)| id)
+    }
+
+    /// The id and the title in `1 — Title` or `Phase 1: Title`.
+    pub(super) fn before_title(text: &str) -> Option<(Self, &str)> {
+        let (id, rest) = Self::take(text, None)?;
+        let title =
+            rest.strip_prefix(':').or_else(|| rest.strip_prefix(' ')?.strip_prefix(is_dash))?;
+        title.contains(char::is_alphabetic).then(|| (id, title.trim()))
     }
 
     pub fn as_str(&self) -> &str {

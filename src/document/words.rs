@@ -128,6 +128,11 @@ pub fn label(text: &str) -> String {
 /// Drops remarks in brackets. Brackets that are part of a word stay, as in `app/(shop)/[id]`
 /// and `opus[1m]`, and so does one that never closes.
 pub fn without_remarks(text: &str) -> String {
+    map_remarks(text, |_| " ")
+}
+
+/// Puts what `replace` gives in place of each remark.
+pub fn map_remarks(text: &str, mut replace: impl FnMut(&str) -> &'static str) -> String {
     let mut out = String::with_capacity(text.len());
     let (mut depth, mut start) = (0_usize, 0);
     for (at, c) in text.char_indices() {
@@ -143,8 +148,8 @@ pub fn without_remarks(text: &str) -> String {
             let joined = before.is_some_and(|b| b == '/' || (c == ']' && b.is_alphanumeric()))
                 || text[at + 1..].starts_with('/');
             if depth == 0 && !joined {
-                out.truncate(start);
-                out.push(' ');
+                let replacement = replace(&out[start..]);
+                out.replace_range(start.., replacement);
             }
         }
     }

@@ -150,9 +150,15 @@ pub fn approve(repo: &Repo, board: &str, name: &str, only_plan: Option<&str>) ->
             .iter()
             .any(|given| given.plan == asked.plan && same_approval(&given.name, &asked.name))
     };
+    let names = |asked: &str| {
+        same_approval(asked, name)
+            || asked.split_once(':').is_some_and(|(_, what)| same_approval(what.trim(), name))
+    };
+    // The remark may be left out, unless another approval has just that name.
+    let is_exact = asked.iter().any(|asked| names(&asked.name));
     let is_meant = |asked: &&Approval| {
-        same_approval(&asked.name, name)
-            || asked.name.split_once(':').is_some_and(|(_, what)| same_approval(what.trim(), name))
+        names(&asked.name)
+            || (!is_exact && names(&crate::document::words::without_remarks(&asked.name)))
     };
     let (given, open): (Vec<&Approval>, Vec<_>) =
         asked.iter().filter(is_meant).partition(|asked| is_given(asked));

@@ -144,7 +144,7 @@ fn require_programs(repo: &Repo, options: &Options) -> Result<()> {
     Ok(())
 }
 
-fn warnings(repo: &Repo, snapshot: &Snapshot, options: &Options) -> Result<Vec<String>> {
+pub fn warnings(repo: &Repo, snapshot: &Snapshot, options: &Options) -> Result<Vec<String>> {
     let (base, refs) = (&snapshot.base, repo.git.refs()?);
     let mut warnings = Vec::new();
     if snapshot.config.merge == Merge::Auto && snapshot.config.gate.is_empty() {

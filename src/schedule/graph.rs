@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::{Claims, order};
 use crate::config::Config;
+use crate::document::words::without_remarks;
 use crate::document::{Board, Need, Phase, PhaseId, Plan, Problem, Row};
 use crate::lane::{Run, label};
 
@@ -278,8 +279,15 @@ impl<'a> Builder<'a> {
             Dependency::Row { index, .. } => Some(*index),
             Dependency::Approval { .. } => None,
         };
-        // Dependencies inside a row only order its work.
         let mut seen = HashSet::new();
+        // Beside `User: mockups (Figma)`, a row's `User: mockups` is the same approval said briefly.
+        seen.extend(needs.iter().filter_map(|need| match need {
+            Dependency::Approval { plan, name } if without_remarks(name) != *name => {
+                Some(Dependency::Approval { plan: plan.clone(), name: without_remarks(name) })
+            }
+            _ => None,
+        }));
+        // Dependencies inside a row only order its work.
         needs.retain(|need| row_of(need) != Some(index) && seen.insert(need.clone()));
         let after = needs.iter().filter_map(row_of).collect::<BTreeSet<_>>().into_iter().collect();
         let node = &mut self.graph.nodes[index];

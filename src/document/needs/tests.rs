@@ -58,7 +58,14 @@ fn needs_as_people_type_them() {
         ("[shop](../shop.md) P2 merged, User: copy", "../shop.md#2! <User: copy>"),
         ("[shop P2](../shop.md) merged", "../shop.md#2!"),
         ("[P2](#phase-2) merged", "2!"),
-        ("**User:** mockups (Figma)", "<User: mockups>"),
+        ("**User:** mockups (Figma)", "<User: mockups (Figma)>"),
+        (
+            "User: app (iOS, web), P1 merged (#3), User (Ana): app",
+            "<User: app (iOS, web)> 1! <User (Ana): app>",
+        ),
+        ("1 — 3D viewer, 2 — Viewer in 3D", "1 2"),
+        ("1 — see 2", "'1 — see 2'"),
+        ("P2 - not merged", "'P2 - not'!"),
         ("User: [mockups](mockups.md)", "<User: mockups>"),
         ("Legal: terms and conditions", "<Legal: terms and conditions>"),
         ("User: mockups and P2 merged", "<User: mockups> 2!"),
@@ -93,10 +100,8 @@ fn an_unclear_need_is_never_none() {
         "when ready",
         "P2 not merged",
         "- P2",
-        "1 — see 2",
         "https://x.test/1",
         "none, P1",
-        "P2 - not merged",
     ] {
         assert!(read(cell).is_err(), "{cell} gave {:?}", read(cell));
     }
@@ -115,6 +120,9 @@ fn phases_as_people_type_them() {
         ("2—4, 6 und 7", "2..4 6 7"),
         ("ALLE", "all"),
         ("1 — Order schema", "1"),
+        ("1 — 3D viewer", "1"),
+        ("1–3A", "1..3a"),
+        ("1 – 3 inclusive", "'1 – 3 inclusive'"),
         ("Setup and teardown, Release", "'Setup and teardown' 'Release'"),
     ] {
         assert_eq!(read(cell).as_deref(), Ok(expected), "{cell}");

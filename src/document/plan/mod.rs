@@ -14,7 +14,7 @@ pub use checkbox::Checkbox;
 use serde::Serialize;
 
 use super::markdown::Markdown;
-use super::words::quoted;
+use super::words::{fold, quoted, without_remarks};
 use super::{Heading, Headings, Language, Need, PhaseId, Pick, Problem, Source};
 use outline::{Outline, Section};
 
@@ -209,8 +209,17 @@ impl Plan {
                     "phase {from} comes after phase {to} in {file}; write `{to}–{from}`"
                 )),
             },
-            Pick::Named(name) => Err(unknown(&quoted(name))),
+            Pick::Named(name) => {
+                self.titled(name).map(|at| at..at + 1).ok_or_else(|| unknown(&quoted(name)))
+            }
         }
+    }
+
+    /// The phase that `1 — 404 page` means, if number and title agree.
+    fn titled(&self, name: &str) -> Option<usize> {
+        let (id, title) = PhaseId::before_title(name)?;
+        let at = *self.positions.get(&id)?;
+        (fold(title) == fold(&without_remarks(&self.phases[at].title))).then_some(at)
     }
 
     /// The boxes that count for a phase: its own that stayed, then those moved into it.
