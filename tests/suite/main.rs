@@ -1,5 +1,6 @@
 //! Every test that runs the binary. `docs/testing.md` describes the harness.
 
+mod checking;
 mod cleaning;
 mod coordinating;
 mod dashboard;
@@ -8,10 +9,14 @@ mod gating;
 mod handover;
 mod in_herdr;
 mod killing;
+mod kit;
 mod layers;
+mod layers;
+mod likeness;
 mod likeness;
 mod looking;
 mod merging;
+mod newcomer;
 mod pulls;
 mod reading_git;
 mod repositories;
