@@ -31,6 +31,9 @@ pub enum Command {
         /// Every board of the repository
         #[arg(long, conflicts_with_all = ["board", "lane"])]
         all: bool,
+        /// Read every worktree now, even where the watcher has just done so
+        #[arg(long)]
+        fresh: bool,
     },
     /// Show the live dashboard, with what needs you first
     #[command(after_help = "Example: herdlane top")]

@@ -12,8 +12,7 @@ use crate::error::{Context, Result};
 use crate::lane::Watch;
 use crate::ops::overview::Overview;
 use crate::ops::preflight::{self, Options};
-use crate::ops::report::Report;
-use crate::ops::{Depth, Observer, Repo, summary};
+use crate::ops::{Observer, Repo, last_look, summary};
 use crate::{schedule, view};
 
 #[derive(Args)]
@@ -26,13 +25,12 @@ pub struct Summary {
 }
 
 /// A board that cannot be read hides no other.
-pub fn status(repo: &Repo, json: bool) -> Result<u8> {
+pub fn status(repo: &Repo, json: bool, fresh: bool) -> Result<u8> {
     let run = repo.reading_store()?.starting_with::<Watch>("")?.into_iter().map(|(board, _)| board);
     let run = run.filter(|board| repo.checkout().join(board).exists());
     let boards: BTreeSet<String> = repo.boards()?.into_iter().chain(run).collect();
-    let look = |board: &String| {
-        Report::take(&mut Observer::new(repo.clone(), board.clone()), Depth::Everything)
-    };
+    let look =
+        |board: &String| last_look::report(&mut Observer::new(repo.clone(), board.clone()), fresh);
     let reports: Vec<_> = boards.iter().map(|board| (board, look(board))).collect();
     let code = if reports.iter().all(|(_, report)| report.is_ok()) { DONE } else { FAILED };
     if json {

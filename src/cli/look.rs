@@ -7,7 +7,7 @@ use super::{DONE, FAILED, env, out};
 use crate::error::{Error, Result};
 use crate::lane::{SECOND, State};
 use crate::ops::report::Report;
-use crate::ops::{Depth, Observer, Repo, brief};
+use crate::ops::{Depth, Observer, Repo, brief, last_look};
 use crate::{sys, text, view};
 
 fn observer(repo: Repo, args: &Status) -> Result<Observer> {
@@ -21,8 +21,7 @@ fn observer(repo: Repo, args: &Status) -> Result<Observer> {
     Ok(Observer::new(repo, board))
 }
 
-fn report(observer: &mut Observer, args: &Status, depth: Depth) -> Result<Report> {
-    let mut report = Report::take(observer, depth)?;
+fn narrowed(mut report: Report, args: &Status) -> Result<Report> {
     if let Some(lane) = &args.lane {
         require_lane(&report.board, lane, report.rows.iter().map(|row| &row.lane))?;
         report.rows.retain(|row| row.lane.eq_ignore_ascii_case(lane));
@@ -50,8 +49,8 @@ pub fn show(report: &Report, json: bool) -> Result<()> {
     Ok(())
 }
 
-pub fn status(repo: Repo, args: &Status) -> Result<()> {
-    show(&report(&mut observer(repo, args)?, args, Depth::Everything)?, args.json)
+pub fn status(repo: Repo, args: &Status, fresh: bool) -> Result<()> {
+    show(&narrowed(last_look::report(&mut observer(repo, args)?, fresh)?, args)?, args.json)
 }
 
 pub fn wait(repo: Repo, args: &Wait) -> Result<u8> {
@@ -64,7 +63,7 @@ pub fn wait(repo: Repo, args: &Wait) -> Result<u8> {
         if std::mem::replace(&mut last_event, event) != event || sys::now() - looked_at > 2 * SECOND
         {
             looked_at = sys::now();
-            let report = report(&mut observer, &args.rows, Depth::Decide)?;
+            let report = narrowed(Report::take(&mut observer, Depth::Decide)?, &args.rows)?;
             if report.all_merged() || report.rows.iter().any(|row| row.attention) {
                 break Ok(());
             }
@@ -83,7 +82,7 @@ pub fn wait(repo: Repo, args: &Wait) -> Result<u8> {
         }
         sys::sleep(100);
     };
-    show(&report(&mut observer, &args.rows, Depth::Everything)?, args.rows.json)?;
+    show(&narrowed(Report::take(&mut observer, Depth::Everything)?, &args.rows)?, args.rows.json)?;
     Ok(outcome.inspect_err(out::error).map_or(FAILED, |()| DONE))
 }
 

@@ -70,8 +70,10 @@ fn execute(command: Command, env: Env) -> Result<u8> {
         }
         Command::Demo { headless } => return run::demo(&env, headless),
         Command::Handover(args) => return handover::handover(env, args),
-        Command::Status { rows, all: true } => return boards::status(&open(env)?, rows.json),
-        Command::Status { rows, .. } => look::status(open(env)?, &rows)?,
+        Command::Status { rows, all: true, fresh } => {
+            return boards::status(&open(env)?, rows.json, fresh);
+        }
+        Command::Status { rows, fresh, .. } => look::status(open(env)?, &rows, fresh)?,
         Command::Top(args) => top::top(open(env)?, &args, false)?,
         Command::Plugin(command) => plugin::plugin(env, &command)?,
         Command::Summary(args) => boards::summary(open(env)?, &args)?,

@@ -2,13 +2,14 @@
 
 use std::fmt;
 
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Serialize};
 
 use super::{Limit, Obstacle};
 use crate::document::Problem;
 use crate::text;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum State {
     Waiting,
     Queued,
@@ -30,29 +31,7 @@ pub enum State {
 
 impl fmt::Display for State {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Waiting => "waiting",
-            Self::Queued => "queued",
-            Self::Starting => "starting",
-            Self::Working => "working",
-            Self::Asking => "asking",
-            Self::Limited => "limited",
-            Self::Stalled => "stalled",
-            Self::NoAgent => "no-agent",
-            Self::Stopped => "stopped",
-            Self::Ready => "ready",
-            Self::Merging => "merging",
-            Self::InReview => "in-review",
-            Self::Failed => "failed",
-            Self::Merged => "merged",
-            Self::Unknown => "unknown",
-        })
-    }
-}
-
-impl Serialize for State {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(self)
+        self.serialize(f)
     }
 }
 

@@ -21,6 +21,7 @@ mod include;
 pub mod init;
 mod keyboard;
 mod land;
+pub mod last_look;
 mod launch;
 mod leftovers;
 mod library;

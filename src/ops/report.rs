@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::{Depth, Observer, Repo, handover, hook};
 use crate::claude::transcript;
@@ -13,18 +13,22 @@ use crate::lane::{self, Reason, Run, State, Time, Usage};
 use crate::schedule::{self, Claims, Conflict, Decision, Node, Outcome, Snapshot, Warning};
 use crate::store::Store;
 
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Report {
     pub board: String,
     pub base: String,
     pub merge: Merge,
     pub watched: bool,
+    /// When the worktrees were read.
+    pub looked_at: Time,
+    /// Milliseconds since then, if this is the watcher's last look and not a fresh one.
+    pub age: Option<Time>,
     pub rows: Vec<Entry>,
     /// What concerns no single row.
     pub notices: Vec<String>,
 }
 
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Entry {
     pub lane: String,
     /// A `↳` row.
@@ -209,6 +213,8 @@ impl Report {
             base: snapshot.base.name().into(),
             merge: snapshot.config.merge,
             watched: repo.is_watched(snapshot.path()),
+            looked_at: snapshot.now,
+            age: None,
             rows: decision
                 .outcomes
                 .iter()

@@ -6,9 +6,10 @@ use std::time::Duration;
 use tokio::task::{Id, JoinSet};
 
 use super::alerts::Herald;
+use super::last_look::Publisher;
 use super::pulse::{POLL, Pulse};
 use super::record::record;
-use super::{Depth, Observer, Repo, coordinator, dispatch, land, remove, review};
+use super::{Observer, Repo, coordinator, dispatch, land, remove, review};
 use crate::error::{Error, Result};
 use crate::lane::{SECOND, Time};
 use crate::schedule::{self, Action, Decision, Snapshot};
@@ -42,6 +43,7 @@ struct Watcher<'a> {
     observer: Observer,
     store: Store,
     herald: Herald,
+    publisher: Publisher,
     jobs: JoinSet<Result<()>>,
     subjects: HashMap<Id, Subject>,
     /// Until when a subject whose job failed is left alone.
@@ -76,6 +78,7 @@ pub fn watch(repo: Repo, board: &str, once: bool, show: &mut dyn FnMut(&Event)) 
         observer: Observer::new(repo, board.into()),
         store,
         herald: Herald::default(),
+        publisher: Publisher::default(),
         jobs: JoinSet::new(),
         subjects: HashMap::new(),
         resting: HashMap::new(),
@@ -108,7 +111,12 @@ impl Watcher<'_> {
                     if pulse.follow(&repo, &snapshot) {
                         continue;
                     }
-                    let times = [decision.until, self.herald.due, Some(snapshot.now + PASS)];
+                    let times = [
+                        decision.until,
+                        self.herald.due,
+                        self.publisher.due,
+                        Some(snapshot.now + PASS),
+                    ];
                     times
                         .into_iter()
                         .flatten()
@@ -148,7 +156,8 @@ impl Watcher<'_> {
                     if let Subject::Lane(lane) = subject { Some(lane.clone()) } else { None }
                 })
                 .collect();
-            let snapshot = self.observer.observe_under(&self.store, None, Depth::Decide, &busy)?;
+            let depth = self.publisher.depth();
+            let snapshot = self.observer.observe_under(&self.store, None, depth, &busy)?;
             let mut decision = schedule::decide(&snapshot);
             if let Some(served) = &self.served {
                 decision.actions.retain(|action| !served.contains(&subject(action)));
@@ -176,6 +185,13 @@ impl Watcher<'_> {
                 self.spawn(Subject::Coordinator, move || coordinator::attend(&repo, &board));
             }
             self.show_events()?;
+            self.publisher.publish(
+                &self.observer.repo,
+                &self.store,
+                &snapshot,
+                &decision,
+                depth,
+            )?;
             return Ok((snapshot, decision));
         }
     }

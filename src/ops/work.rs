@@ -61,23 +61,31 @@ impl Workbench {
         let (mut earlier, mut moved) = (std::mem::take(&mut self.0), Vec::new());
         for request in requests {
             let Some(head) = refs.branch(&request.lane.branch) else { continue };
-            match earlier.remove_entry(&request.lane.name) {
-                Some((name, known))
-                    if known.work.head == head
-                        && known.base == base.commit
-                        && known.plans.iter().eq(request.plans()) =>
-                {
-                    self.0.insert(name, known);
-                }
-                _ => moved.push((request, head)),
+            let holds = |known: &Known| {
+                known.work.head == head
+                    && known.base == base.commit
+                    && known.plans.iter().eq(request.plans())
+            };
+            match earlier.get(&request.lane.name).is_some_and(holds) {
+                true => self.0.extend(earlier.remove_entry(&request.lane.name)),
+                false => moved.push((request, head)),
             }
         }
         self.read_commits(repo, shelf, base, plans, &moved)?;
+        // Where only the base has moved, the last look at the worktree holds. After a commit it is renewed.
+        earlier.retain(|name, old| match self.0.get_mut(name) {
+            Some(new) if new.work.head == old.work.head => {
+                (new.work.uncommitted, new.work.astray, new.rest) =
+                    (old.work.uncommitted.take(), old.work.astray, old.rest);
+                false
+            }
+            _ => old.work.uncommitted.is_some(),
+        });
 
         let statuses = sys::map_parallel(requests, |request| {
             let lane = request.lane;
-            let known =
-                self.0.get(&lane.name).filter(|known| lane.prepared && known.is_due(request))?;
+            let is_due = |known: &&Known| known.is_due(request) || earlier.contains_key(&lane.name);
+            let known = self.0.get(&lane.name).filter(|_| lane.prepared).filter(is_due)?;
             Some(
                 worktree(lane)
                     .and_then(|git| git.status_at(&lane.branch, &known.work.head, &known.tree)),

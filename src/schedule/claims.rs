@@ -1,11 +1,11 @@
 //! A row's written paths and serial markers.
 
 use globset::{GlobBuilder, GlobSetBuilder};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::document::{PhaseId, Plan, same_approval};
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Claims {
     pub writes: Vec<String>,
     pub markers: Vec<String>,

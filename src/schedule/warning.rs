@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::{Claims, Snapshot};
 use crate::document::ticks;
@@ -16,7 +16,7 @@ pub struct Warning {
 }
 
 /// The files that two lanes both change, or that one changes and only the other has declared.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Conflict {
     pub lane: String,
     pub files: Vec<String>,

@@ -66,7 +66,13 @@ pub fn status(report: &Report, style: Style) -> String {
     }
 
     let unwatched = (!report.watched && !report.all_merged()).then(|| UNWATCHED.to_string());
-    let notices = report.notices.iter().cloned().chain(unwatched);
+    let age = report.age.map(|age| {
+        format!(
+            "as the watcher saw it; worktrees read {} ago (--fresh reads them now)",
+            text::span(age)
+        )
+    });
+    let notices = report.notices.iter().cloned().chain(unwatched).chain(age);
     let notices = notices.map(|notice| wrap(&notice, style.width));
     let lines = [heading(report, style), print(table, columns.len())].into_iter().chain(notices);
     lines.collect::<Vec<_>>().join("\n")

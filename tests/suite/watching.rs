@@ -180,3 +180,28 @@ fn a_newer_herdr_with_unknown_fields_runs_a_board() {
                 && call.params.get("close_group").is_none())
     );
 }
+
+#[test]
+fn with_many_lanes_status_shows_the_watchers_look_until_that_no_longer_holds() {
+    let world = World::bare();
+    let lanes = ["a", "b", "c", "d", "e", "f", "g", "h", "i | User: go"];
+    world.project("max_lanes: 8\nagent: { command: [sleep, '200'] }\n", &lanes);
+    world.succeeds(&["run", "--once", "--headless"]);
+    world.write(world.lane("a").join("before"), "");
+    let mut watcher = world.spawn(&["run", "--headless"]);
+    world.until("the watcher's look", || world.status()["age"].is_number());
+    assert_has(world.succeeds(&["status"]), "as the watcher saw it; worktrees read");
+    let look = |args: &[&str]| -> Value { serde_json::from_str(&world.succeeds(args)).unwrap() };
+    let fresh = look(&["status", "--json", "--fresh"]);
+    assert_eq!((&fresh["age"], &fresh["rows"][0]["dirty"]), (&Value::Null, &json!(true)));
+    assert_eq!(fresh["rows"], world.status()["rows"]);
+
+    watcher.signal(Signal::SIGSTOP);
+    world.write(BOARD, world.read(BOARD).replace("User: go", "-"));
+    assert_eq!((&world.status()["age"], world.states()[8].as_str()), (&Value::Null, "queued"));
+    watcher.signal(Signal::SIGCONT);
+    world.until("the next look", || world.status()["age"].is_number());
+    watcher.signal(Signal::SIGKILL);
+    watcher.wait();
+    assert_eq!(world.status()["age"], Value::Null);
+}

@@ -167,7 +167,12 @@ impl Screen {
         // A narrow pane cuts the footer, but not the line that closes the turn.
         let closing = || {
             spinners().is_some()
-                && above.iter().rev().take(5).any(|line| line.contains("shell still"))
+                && above
+                    .iter()
+                    .rev()
+                    .filter(|line| !line.is_empty())
+                    .take(3)
+                    .any(|line| line.contains("shell still"))
         };
         let background_shell = words.windows(2).any(counts_shells)
             || (footer.trim_end().ends_with(|end: char| end.is_ascii_digit()) && closing());

@@ -82,7 +82,7 @@ fn every_recorded_screen_is_read_as_what_it_is() {
     mcp-approval: dialog
     named-session: empty
     narrow-agents-view: covered
-    narrow-background-shell: empty
+    narrow-background-shell: empty, shell
     narrow-draft: draft "ask a question that is\ntoo long for one line"
     narrow-empty: empty
     narrow-question: dialog
