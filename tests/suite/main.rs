@@ -11,8 +11,6 @@ mod in_herdr;
 mod killing;
 mod kit;
 mod layers;
-mod layers;
-mod likeness;
 mod likeness;
 mod looking;
 mod merging;
