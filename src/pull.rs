@@ -99,6 +99,8 @@ pub struct Offer {
     pub at: i64,
 }
 
+/// A forge registers a push's checks a little later.
+pub const FIRST_CHECK: i64 = 30_000;
 /// How long a red check waits for the others, so that one repair sees them all.
 const STRAGGLERS: i64 = 10 * 60_000;
 

@@ -67,17 +67,7 @@ impl Payload {
                 subagents: self.background_tasks.iter().any(|task| task["type"] == "subagent"),
             },
             "StopFailure" => {
-                let fault = match self.error.as_str() {
-                    Some("rate_limit") => Fault::Limit { resets: reset_time(&message, now) },
-                    Some("server_error" | "overloaded") => Fault::Overload,
-                    _ if ["Connection", "timed out", "Unable to connect"]
-                        .iter()
-                        .any(|sign| message.contains(sign)) =>
-                    {
-                        Fault::Overload
-                    }
-                    _ => Fault::Other,
-                };
+                let fault = fault(self.error.as_str().unwrap_or_default(), &message, now);
                 Signal::Failed(Failure { fault, message })
             }
             _ => return None,
@@ -130,6 +120,17 @@ impl Payload {
     /// The answer that puts `text` before the model.
     pub fn with_context(&self, text: &str) -> String {
         json!({"hookSpecificOutput": {"hookEventName": self.hook_event_name, "additionalContext": text}}).to_string()
+    }
+}
+
+/// What an API error of this kind means.
+pub(super) fn fault(kind: &str, message: &str, now: Time) -> Fault {
+    let offline = ["Connection", "timed out", "Unable to connect"];
+    match kind {
+        "rate_limit" => Fault::Limit { resets: reset_time(message, now) },
+        "server_error" | "overloaded" => Fault::Overload,
+        _ if offline.iter().any(|sign| message.contains(sign)) => Fault::Overload,
+        _ => Fault::Other,
     }
 }
 

@@ -3,11 +3,9 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::hook::EVENTS;
-use super::transcript::Tokens;
 use crate::error::{Error, Result};
 
 /// Inherited from a coordinator, these would make a worker pass for that chat or one of its children.
@@ -67,6 +65,7 @@ pub fn split_settings(args: &[String]) -> (Option<String>, Vec<String>) {
 }
 
 pub struct Flags<'a> {
+    /// Empty where something else names it.
     pub model: &'a str,
     pub settings: &'a Path,
     pub plugin: &'a Path,
@@ -78,6 +77,7 @@ impl Flags<'_> {
     fn common(&self) -> Vec<String> {
         let (settings, plugin) = (self.settings.to_string_lossy(), self.plugin.to_string_lossy());
         let own = ["--model", self.model, "--settings", &settings, "--plugin-dir", &plugin];
+        let own = own.into_iter().skip(if self.model.is_empty() { 2 } else { 0 });
         let mode = self.permission_mode.into_iter().flat_map(|mode| ["--permission-mode", mode]);
         self.extra.iter().map(String::as_str).chain(own).chain(mode).map(Into::into).collect()
     }
@@ -89,51 +89,8 @@ impl Flags<'_> {
         self.common().into_iter().chain(resume.chain(prompt).map(Into::into)).collect()
     }
 
-    /// The prompt goes to stdin, and a `Report` comes back.
     pub fn print(&self) -> Vec<String> {
-        ["-p", "--output-format", "json"].into_iter().map(Into::into).chain(self.common()).collect()
-    }
-}
-
-/// The last line that `claude -p --output-format json` prints.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub struct Report {
-    pub session_id: String,
-    result: String,
-    errors: Vec<String>,
-    permission_denials: Vec<Value>,
-    usage: Tokens,
-    pub total_cost_usd: Option<f64>,
-}
-
-impl Report {
-    pub fn parse(line: &str) -> Option<Self> {
-        serde_json::from_str(line).ok().filter(|report: &Self| !report.session_id.is_empty())
-    }
-
-    pub fn tokens(&self) -> u64 {
-        self.usage.total()
-    }
-
-    /// The last message, the errors and the tools that were denied.
-    pub fn words(&self) -> String {
-        let mut denied: Vec<_> = self
-            .permission_denials
-            .iter()
-            .filter_map(|denial| denial["tool_name"].as_str())
-            .collect();
-        denied.sort_unstable();
-        denied.dedup();
-        let denied = (!denied.is_empty()).then(|| {
-            format!("(denied: {}; allow it, or set agent.permission_mode)", denied.join(", "))
-        });
-        [self.result.clone()]
-            .into_iter()
-            .chain(self.errors.clone())
-            .chain(denied)
-            .collect::<Vec<_>>()
-            .join("\n")
+        super::print::flags(&self.common(), None)
     }
 }
 

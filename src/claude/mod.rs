@@ -1,7 +1,9 @@
 //! All that herdlane knows of Claude Code: flags, hooks, screen, status file and transcript.
 
+pub mod agents;
 pub mod hook;
 pub mod launch;
+pub mod print;
 pub mod screen;
 mod status;
 pub mod transcript;

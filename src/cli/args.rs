@@ -100,6 +100,9 @@ pub enum Command {
         #[arg(long)]
         json: bool,
     },
+    /// Read, run and write task plans: one fresh agent run and one commit per task
+    #[command(subcommand, after_help = "Example: herdlane tasks run .rafa/plans/PLAN-loans.md")]
+    Tasks(super::tasks::Tasks),
     /// Once the turn in a pane is over, clear its chat and send one line
     #[command(
         after_help = "Example: herdlane handover --send \"/orchestrate docs/plans/2027-01/board.md\""

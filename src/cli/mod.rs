@@ -10,6 +10,7 @@ mod out;
 mod plans;
 mod plugin;
 mod run;
+mod tasks;
 mod top;
 
 use std::io::Read;
@@ -119,6 +120,7 @@ fn execute(command: Command, env: Env) -> Result<u8> {
         Command::Plans(args) => plans::plans(&open(env)?, &args)?,
         Command::Lanes(args) => plans::lanes(&open(env)?, &args)?,
         Command::Init(args) => return init::init(open(env)?, args),
+        Command::Tasks(command) => tasks::tasks(command, env)?,
         Command::Work { lane, order } => {
             return Ok(ops::batch::work(&Repo::discover(env)?, &lane, order)?.clamp(0, 255) as u8);
         }

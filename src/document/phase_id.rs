@@ -84,6 +84,12 @@ impl fmt::Display for PhaseId {
     }
 }
 
+impl From<usize> for PhaseId {
+    fn from(number: usize) -> Self {
+        Self(number.to_string())
+    }
+}
+
 impl TryFrom<String> for PhaseId {
     type Error = String;
 

@@ -67,6 +67,11 @@ impl Source {
         }
     }
 
+    /// Another text, under the same name and in the same encoding.
+    pub fn with_text(&self, text: String) -> Self {
+        Self { byte_order_mark: self.byte_order_mark, ..Self::new(&self.file, text) }
+    }
+
     /// The file's bytes with one span replaced.
     pub fn splice(&self, span: Range<usize>, with: &str) -> Vec<u8> {
         self.encode(&[&self.text[..span.start], with, &self.text[span.end..]].concat())

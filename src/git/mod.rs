@@ -1,5 +1,6 @@
 //! The `git` program, so that users' hooks, filters and signing apply. Knows nothing of boards or herdr.
 
+mod commit;
 mod forks;
 mod index;
 mod inspect;

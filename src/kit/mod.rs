@@ -2,6 +2,7 @@
 
 mod detect;
 mod stamp;
+pub mod tasks;
 
 use minijinja::{Environment, UndefinedBehavior};
 use serde_json::{Value, json};
@@ -24,6 +25,7 @@ const PROJECT: Files = embed![
     "skills/plan/SKILL.md",
     "skills/plan/references/template.md",
     "skills/orchestrate/SKILL.md",
+    "skills/task-plan/SKILL.md",
 ];
 /// Only lanes get these, as a plugin.
 const LANE: Files = embed!["skills/continue/SKILL.md"];

@@ -6,6 +6,7 @@ mod pane;
 mod records;
 mod state;
 mod supervise;
+mod tasks;
 mod timing;
 mod verdict;
 
@@ -15,6 +16,7 @@ pub use pane::{Input, Look, Obstacle, Reading, Turn};
 pub use records::*;
 pub use state::{Reason, State};
 pub use supervise::{Live, Worker};
+pub use tasks::{Attempt, Reservation, Stamps, TaskOutcome, TaskReport, TaskRun};
 pub use timing::{Spend, Timings};
 pub use verdict::{Step, Verdict};
 

@@ -64,7 +64,7 @@ pub enum WorkerKind {
     Interactive,
     /// `claude -p`.
     Print,
-    /// `agent.command`.
+    /// `agent.command`, or the loop over a task plan.
     Command,
 }
 
@@ -88,6 +88,8 @@ pub struct Run {
     pub lane: String,
     pub plan: String,
     pub phases: Vec<PhaseId>,
+    /// The plan is a task plan, and the phases are its stages.
+    pub is_tasks: bool,
     pub model: String,
     pub started_at: Time,
     /// The lane's commit once it had taken in the base.

@@ -1,19 +1,18 @@
 //! `herdlane work`: runs a batch worker for one order, in a pane or detached, and records how it ended.
 
-use std::io::{self, BufRead, BufReader, Write};
-use std::process::Stdio;
+use std::io::{self, Write};
 use std::thread;
 
 use signal_hook::consts::SIGINT;
 
+use super::child::{self, Child};
 use super::launch::Outfit;
-use super::{Repo, brief, hook};
-use crate::claude::{self, launch};
+use super::{Repo, brief, tasks};
+use crate::claude::{self, print::Ending};
 use crate::error::{Error, Result};
-use crate::lane::{Exit, Halt, Lane, Run, Usage, Watch, WorkerKind};
+use crate::lane::{Exit, Halt, Lane, Run, Watch, WorkerKind};
 use crate::store::Store;
-use crate::sys::process::{self, Tethered};
-use crate::sys::{Lock, files};
+use crate::sys::Lock;
 use crate::{kit, text};
 
 pub fn work(repo: &Repo, name: &str, order: i64) -> Result<i32> {
@@ -60,69 +59,24 @@ fn stop_on_ctrl_c(repo: &Repo, run: &Run) -> Result<()> {
 }
 
 fn execute(repo: &Repo, store: &Store, lane: &Lane, run: &Run) -> Result<Exit> {
+    if run.is_tasks {
+        return tasks::rows::work(repo, store, lane, run);
+    }
     let mut input = brief::text(repo, lane, run)?;
     let is_claude = lane.launch.as_ref().is_some_and(|launch| launch.kind == WorkerKind::Print);
-    let words = match is_claude {
-        true => {
-            input = format!("{}\n\n{input}", kit::HEADLESS_PROMPT);
-            [
-                vec![claude::PROGRAM.into()],
-                Outfit::write(repo, lane, false)?.flags(repo, &run.model).print(),
-            ]
-            .concat()
-        }
-        false => repo.config.agent.command.clone(),
-    };
-    let (program, args) =
-        words.split_first().ok_or_else(|| Error::new("agent.command is empty"))?;
-    let program = if program.contains('/') { lane.worktree.join(program) } else { program.into() };
-    let path = std::env::join_paths(
-        repo.env.exe.parent().into_iter().chain(repo.env.path.iter().map(|folder| &**folder)),
-    )?;
-    let (output, writer) = io::pipe()?;
-    let mut command = process::command(program, &lane.worktree);
-    command
-        .args(args)
-        .env("PATH", path)
-        .envs(repo.worker_env(lane))
-        .env("HERDLANE_MODEL", &run.model);
-    command.stdin(Stdio::piped()).stdout(writer.try_clone()?).stderr(writer);
-    for name in launch::SESSION_VARIABLES {
-        command.env_remove(name);
+    let mut words = repo.config.agent.command.clone();
+    if is_claude {
+        input = format!("{}\n\n{input}", kit::HEADLESS_PROMPT);
+        let flags = Outfit::write(repo, lane, false)?.flags(repo, &run.model).print();
+        words = [vec![claude::PROGRAM.into()], flags].concat();
     }
-    let mut worker = Tethered::spawn(&mut command)?;
-    drop(command);
-    let stdin = worker.child.stdin.take();
-    thread::spawn(move || stdin.map(|mut stdin| stdin.write_all(input.as_bytes())));
-
-    let log_path = repo.lane_file(&lane.name, "worker.log");
-    let (mut log, offset) = (files::append(&log_path)?, files::size(&log_path));
-    let (done, copied) = std::sync::mpsc::channel();
-    thread::spawn(move || {
-        let mut report = None;
-        for line in BufReader::new(output).split(b'\n').map_while(Result::ok) {
-            let line = String::from_utf8_lossy(&line);
-            let parsed = is_claude.then(|| launch::Report::parse(&line)).flatten();
-            let shown =
-                text::plain(&parsed.as_ref().map_or(line.to_string(), launch::Report::words));
-            let _ = (writeln!(log, "{shown}"), writeln!(io::stdout(), "{shown}"));
-            report = parsed.or(report);
-        }
-        let _ = done.send(report);
-    });
-    let code = worker.wait(None)?.unwrap_or(1);
-    // Ends what the worker left running; a process that escaped its group may still hold the pipe.
-    drop(worker);
-    if let Ok(Some(report)) = copied.recv_timeout(std::time::Duration::from_secs(1)) {
-        let usage = Usage {
-            began_at: run.started_at,
-            tokens: report.tokens(),
-            cost: report.total_cost_usd,
-            ..Usage::default()
-        };
-        store.put(&hook::usage_key(&lane.name, &report.session_id), &usage)?;
-    }
-    let said =
-        files::read_from(&log_path, offset.max(files::size(&log_path).saturating_sub(16 << 10)))?;
-    Ok(Exit { code, last_words: text::tail(&String::from_utf8_lossy(&said), 8) })
+    let mut command = child::command(repo, &words, &lane.worktree)?;
+    command.envs(repo.worker_env(lane)).env("HERDLANE_MODEL", &run.model);
+    let log = &repo.lane_file(&lane.name, "worker.log");
+    let show = &|line: &str| drop(writeln!(io::stdout(), "{}", text::plain(line)));
+    let ended = Child { command, input: &input, is_claude, last_words: None, log, show }.run()?;
+    ended.count(store, run)?;
+    let words = ended.ending.as_ref().map(Ending::words).inspect(|words| show(words));
+    let said = format!("{}\n{}", ended.output, words.unwrap_or_default());
+    Ok(Exit { code: ended.code, last_words: text::tail(&said, 8) })
 }

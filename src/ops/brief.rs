@@ -25,9 +25,14 @@ pub fn current(repo: &Repo, name: Option<&str>) -> Result<Option<(Lane, Run)>> {
 
 pub fn text(repo: &Repo, lane: &Lane, run: &Run) -> Result<String> {
     let repo = &repo.under(&repo.reading_store()?.get::<Watch>(&lane.board)?.unwrap_or_default());
-    let plan = Shelf::new(&repo.git, &repo.config.headings)
-        .one(&format!("refs/heads/{}", lane.branch), &run.plan)?
-        .and_then(Result::ok);
+    let plan = match run.is_tasks {
+        true => {
+            Some(super::tasks::rows::in_lane(repo, &repo.reading_store()?, run)?.as_plan().into())
+        }
+        false => Shelf::new(&repo.git, &repo.config.headings)
+            .one(&format!("refs/heads/{}", lane.branch), &run.plan)?
+            .and_then(Result::ok),
+    };
     let phases = plan.iter().flat_map(|plan| {
         run.phases.iter().filter_map(|id| plan.phase(id)).map(move |phase| (plan, phase))
     });

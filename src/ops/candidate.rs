@@ -3,6 +3,7 @@
 use super::combine::{Combined, combine};
 use super::gate::{self, Draft};
 use super::shelf::Shelf;
+use super::tasks::rows;
 use super::{Repo, proof};
 use crate::error::Result;
 use crate::lane::{Docs, Lane, Run};
@@ -42,10 +43,13 @@ impl<'a> Merging<'a> {
                 Combined::Conflict(paths) => return Ok(Err(conflict(&docs.branch, &paths))),
             };
         }
-        let (ours, tree) = match self.merge(&tip)? {
+        let (ours, mut tree) = match self.merge(&tip)? {
             Ok(merged) => merged,
             Err(feedback) => return Ok(Err(feedback)),
         };
+        if let Some(release) = rows::release(self.repo, self.store, run, &tree, [&tip, base])? {
+            (tree, tip) = (git.tree(&release)?, release);
+        }
         let row = format!("{} of {}", run.label(), run.plan);
         let (parents, message) = match self.repo.config.squash {
             // The lane's own words have passed the user's commit-msg hook, and its branch will go.
@@ -79,9 +83,13 @@ impl<'a> Merging<'a> {
         let (repo, base, name) = (self.repo, &self.base.commit, self.base.name());
         let squashed = proof::squashed(repo, self.store, &self.run.lane, tip, base)?;
         let ours = proof::graft(repo, base, squashed.as_deref())?;
+        let is_done = |tree: &str| match self.run.is_tasks {
+            true => rows::is_done(repo, self.store, self.run),
+            false => is_done_in(repo, self.run, tree),
+        };
         Ok(match combine(repo, &ours, tip)? {
             Combined::Conflict(paths) => Err(conflict(name, &paths)),
-            Combined::Tree(tree) if is_done_in(repo, self.run, &tree)? => Ok((ours, tree)),
+            Combined::Tree(tree) if is_done(&tree)? => Ok((ours, tree)),
             Combined::Tree(_) => Err(format!(
                 "Merged with {name}, your phases have open boxes. Run `git merge {name}` and do them."
             )),
@@ -105,6 +113,9 @@ fn conflict(branch: &str, paths: &[String]) -> String {
 
 /// Whether `commit`, or a tree, has every box of the run ticked or moved on.
 pub fn is_done_in(repo: &Repo, run: &Run, commit: &str) -> Result<bool> {
+    if run.is_tasks {
+        return rows::has_landed(repo, &repo.reading_store()?, run, commit);
+    }
     let plan = Shelf::new(&repo.git, &repo.config.headings).one(commit, &run.plan)?;
     Ok(plan
         .and_then(Result::ok)

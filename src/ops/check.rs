@@ -3,10 +3,9 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 
-use super::{Repo, library, shelf};
+use super::{Repo, library, shelf, tasks};
 use crate::check::{self, Library};
 use crate::config::{self, Config};
-use crate::document::tasks::{TaskPlan, is_task_plan};
 use crate::document::{MAX_BYTES, Plan, Problem, Source};
 use crate::error::{Error, Result};
 use crate::git::Git;
@@ -29,6 +28,7 @@ pub fn check(mut repo: Repo, paths: &[PathBuf], base: Option<&str>) -> Result<Ch
             Err(problem) => return Ok(Checked { problems: vec![problem], ..checked }),
         }
     }
+    checked.problems.extend(tasks::settings(&repo).err());
     // git works while the documents are read and related.
     let (fork, library) = sys::both(|| fork_point(&repo, base), || library::read(&repo, paths));
     let (fork, library) = (fork?, library?);
@@ -48,8 +48,9 @@ pub fn check(mut repo: Repo, paths: &[PathBuf], base: Option<&str>) -> Result<Ch
 /// The problems of one plan of either kind. `before`: its bytes on the base.
 fn document(repo: &Repo, plan: &Plan, before: Option<&Vec<u8>>) -> Vec<Problem> {
     let source = &plan.source;
-    if is_task_plan(source) {
-        return task_plan(source);
+    if plan.is_tasks {
+        return tasks::Tracker::open(repo, &source.file)
+            .map_or_else(|problem| vec![problem], |tracker| tasks::problems(repo, &tracker));
     }
     // git may store other line ends than it checks out.
     let is_same = |bytes: &&Vec<u8>| {
@@ -63,10 +64,6 @@ fn document(repo: &Repo, plan: &Plan, before: Option<&Vec<u8>>) -> Vec<Problem> 
     let before =
         before.and_then(|bytes| shelf::parse(&source.file, bytes, &repo.config.headings).ok());
     check::plan(plan, before.as_deref(), &repo.config)
-}
-
-fn task_plan(source: &Source) -> Vec<Problem> {
-    TaskPlan::read(source).map_or_else(|problem| vec![problem], |plan| plan.problems())
 }
 
 /// Where the work in this folder left the base. `None` before the first commit.

@@ -77,6 +77,7 @@ impl Dispatch<'_> {
         self.ready_worktree()?;
 
         let kind = match (&self.repo.config.agent.command[..], &self.watch.socket) {
+            _ if self.run.is_tasks => WorkerKind::Command,
             ([_, ..], _) => WorkerKind::Command,
             (_, None) => WorkerKind::Print,
             (_, Some(_)) => WorkerKind::Interactive,

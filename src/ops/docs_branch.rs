@@ -33,6 +33,10 @@ pub fn differing(repo: &Repo, snapshot: &Snapshot) -> Result<Vec<String>> {
     let mut paths = Vec::new();
     for path in linked {
         let Ok(Some(source)) = repo.source(path) else { continue };
+        // A task plan is read from the checkout.
+        if snapshot.plan(path).is_some_and(|plan| plan.is_tasks) {
+            continue;
+        }
         let differs = |known: &Plan| {
             known.source.text != source.text
                 && !ticks::blank(known).lines().eq(ticks::blank(&Plan::parse(

@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::Repo;
 use super::shelf::{self, Shelved};
+use super::{Repo, tasks};
 use crate::check::Library;
-use crate::document::tasks::is_task_plan;
+use crate::document::tasks::Names;
 use crate::document::{Board, Heading, MAX_BYTES, Plan, Problem, Source};
 use crate::error::{Error, Result};
 use crate::sys::{self, files};
@@ -38,7 +38,20 @@ pub fn read(repo: &Repo, given: &[PathBuf]) -> Result<Library> {
     }
     if given.is_empty() {
         found.extend(markdown_in(repo, &plans.directory, 2).into_iter().chain(boards.clone()));
+        let folders = tasks::folder(repo).into_iter().chain([String::new()]);
+        let beside = folders.flat_map(|folder| markdown_in(repo, &folder, 1));
+        let is_plan =
+            |path: &String| Names::of(path).plan() == *path && Names::of(path).tracker() != *path;
+        found.extend(beside.filter(is_plan));
     }
+    // A tracker and a prerequisites file are checked with their plan.
+    let owners = |paths: BTreeSet<String>| -> BTreeSet<String> {
+        let owner = |path: &String| {
+            Some(Names::of(path).plan()).filter(|it| folder(repo).join(it).exists())
+        };
+        paths.into_iter().map(|path| owner(&path).unwrap_or(path)).collect()
+    };
+    let (named, found) = (owners(named), owners(found));
 
     let mut library = Library { subjects: &named | &found, ..Library::default() };
     add_plans(repo, &mut library, |library| &library.subjects - &boards);
@@ -47,8 +60,7 @@ pub fn read(repo: &Repo, given: &[PathBuf]) -> Result<Library> {
         let is_board = Path::new(path).ends_with(&plans.board_file) || has_lanes(repo, plan);
         // Notes and indexes lie among the plans too.
         let is_plan = !plan.phases.is_empty()
-            || (!is_board
-                && (named.contains(path) || is_task_plan(&plan.source) || is_damaged(plan)));
+            || (!is_board && (named.contains(path) || plan.is_tasks || is_damaged(plan)));
         if is_board {
             boards.insert(path.clone());
         } else if !is_plan {
@@ -100,7 +112,7 @@ pub fn add_plans(
     library.plans.extend(paths.into_iter().zip(plans));
 }
 
-fn bytes(folder: &Path, path: &str) -> Result<Vec<u8>, Problem> {
+pub(super) fn bytes(folder: &Path, path: &str) -> Result<Vec<u8>, Problem> {
     match files::read(&folder.join(path), MAX_BYTES) {
         Ok(bytes) => bytes.ok_or_else(|| shelf::missing(path)),
         Err(error) => Err(Problem::in_file(path, "unreadable", error.cause)),
@@ -108,7 +120,9 @@ fn bytes(folder: &Path, path: &str) -> Result<Vec<u8>, Problem> {
 }
 
 fn plan(repo: &Repo, path: &str) -> Shelved {
-    shelf::parse(path, &bytes(folder(repo), path)?, &repo.config.headings)
+    let read = bytes(folder(repo), path).map(|it| shelf::parse(path, &it, &repo.config.headings));
+    tasks::rows::plan(repo, path, read.as_ref().ok(), || Ok(Default::default()))
+        .unwrap_or(read.flatten())
 }
 
 /// One that cannot be read has no rows, and the cause as its problem.

@@ -6,6 +6,7 @@ pub mod batch;
 pub mod brief;
 mod candidate;
 pub mod check;
+mod child;
 pub mod clean;
 mod combine;
 pub mod control;
@@ -45,6 +46,7 @@ mod shelf;
 mod shell;
 mod sidebar;
 pub mod summary;
+pub mod tasks;
 pub mod watch;
 mod work;
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::panes::Listings;
 use super::shelf::{self, Shelf};
 use super::work::{Request, Workbench};
-use super::{Repo, docs_branch};
+use super::{Repo, docs_branch, tasks::rows};
 use crate::config::Config;
 use crate::document::{Board, Problem};
 use crate::error::Result;
@@ -45,6 +45,7 @@ struct Origin {
     base: Base,
     docs: Option<Docs>,
     started_plans: BTreeSet<String>,
+    tasks: rows::Stand,
 }
 
 impl Observer {
@@ -115,6 +116,7 @@ impl Observer {
             base: base.clone(),
             docs: docs_branch::pending(&repo, &watch, &runs, &base)?,
             started_plans: live().map(|run| run.plan.clone()).collect(),
+            tasks: rows::Stand::take(&repo, self.documents.as_ref().map(|it| &*it.plans), &runs),
         };
         let documents = match self.documents.take() {
             Some(known) if known.origin == origin => known,
@@ -141,7 +143,10 @@ impl Observer {
             plans,
             &requests.collect::<Vec<_>>(),
         )?;
-        let seen = own_lanes.iter().zip(workers).zip(works).map(|((lane, worker), work)| {
+        let seen = own_lanes.iter().zip(workers).zip(works).map(|((lane, worker), mut work)| {
+            for run in live().filter(|run| run.is_tasks && run.lane == lane.name) {
+                work.iter_mut().for_each(|work| rows::show_ticks(&repo, store, run, work));
+            }
             // A lane that was recorded after its locks were tried is being started.
             let job = locks.remove(&lane.name).map_or(Some(String::new()), |locks| locks.0);
             let job = job.map(|doing| Job { doing: Some(doing).filter(|doing| !doing.is_empty()) });
@@ -190,6 +195,8 @@ impl Observer {
                     .collect::<Vec<_>>(),
             )?;
             for (path, plan) in wanted.into_iter().zip(found) {
+                let proved = || rows::proved(&self.repo, path, &origin.base.commit);
+                let plan = rows::plan(&self.repo, path, plan.as_ref(), proved).or(plan);
                 plans.insert(
                     path.clone(),
                     plan.unwrap_or_else(|| Err(self.missing(path, &origin.base))),

@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 
 use super::{Depth, Observer, Repo, docs_branch, review};
-use crate::claude;
 use crate::config::Merge;
 use crate::error::{Error, Result};
 use crate::herdr::Herdr;
@@ -130,18 +129,8 @@ fn require_programs(repo: &Repo, options: &Options) -> Result<()> {
             (None, None) => error.next("install herdr (https://herdr.dev) and run this in one of its panes, or use --headless"),
         })?;
     }
-    if repo.config.agent.command.is_empty()
-        && process::find(claude::PROGRAM, &repo.env.path).is_none()
-    {
-        return Err(Error::new("Claude Code (`claude`) is not on PATH").next(claude::INSTALL));
-    }
-    for role in ["GIT_AUTHOR_IDENT", "GIT_COMMITTER_IDENT"] {
-        repo.git.run(["var", role]).map_err(|_| {
-            Error::new("git does not know who commits")
-                .next("set user.name and user.email with `git config`")
-        })?;
-    }
-    Ok(())
+    super::child::require_agent(repo)?;
+    repo.git.require_identity()
 }
 
 pub fn warnings(repo: &Repo, snapshot: &Snapshot, options: &Options) -> Result<Vec<String>> {

@@ -18,6 +18,9 @@ pub fn record(repo: &Repo, store: &Store, snapshot: &Snapshot, actions: &[Action
             Action::Record { before, after, event }
                 if store.get(&before.key())?.as_ref() == Some(&**before) =>
             {
+                if after.is_tasks && !after.is_live() {
+                    super::tasks::rows::tick_tracker(repo, store, after)?;
+                }
                 store.put(&after.key(), &**after)?;
                 if event.is_empty() {
                     Ok(())

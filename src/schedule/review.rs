@@ -3,13 +3,11 @@
 use super::{Action, Decision, Snapshot};
 use crate::config::Merge;
 use crate::lane::{MINUTE, Reason, Run, SECOND, State, Step, Time, Verdict};
-use crate::pull::{PullRequest, PullState, Review, ReviewDecision};
+use crate::pull::{FIRST_CHECK, PullRequest, PullState, Review, ReviewDecision};
 use crate::text;
 
 /// After this many questions without an answer a person is told; the asking goes on.
 const SILENCES: u32 = 5;
-/// A forge registers a push's checks a little later.
-const FIRST_CHECK: Time = 30 * SECOND;
 
 fn interval(snapshot: &Snapshot) -> Time {
     snapshot.config.pr_poll_s.min(u32::MAX.into()) as Time * SECOND

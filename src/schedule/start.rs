@@ -84,6 +84,7 @@ pub fn admit(
             lane: node.lane.clone(),
             plan: node.plan.clone(),
             phases: node.phases.clone(),
+            is_tasks: snapshot.plan(&node.plan).is_some_and(|plan| plan.is_tasks),
             model: node.model.clone(),
             started_at: snapshot.now.max(earlier.unwrap_or(0)),
             ..Run::default()

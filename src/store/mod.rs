@@ -13,7 +13,9 @@ use serde::de::DeserializeOwned;
 pub use events::Event;
 
 use crate::error::{Context, Error, Result};
-use crate::lane::{Abort, Approval, Chat, Lane, Run, Usage, Watch};
+use crate::lane::{
+    Abort, Approval, Chat, Lane, Reservation, Run, TaskReport, TaskRun, Usage, Watch,
+};
 
 const VERSION: i64 = 1;
 const SCHEMA: &str = "
@@ -32,6 +34,7 @@ macro_rules! records {
 }
 
 records!(Lane => "lane", Run => "run", Chat => "chat", Usage => "usage", Watch => "watch", Approval => "approval", Abort => "abort");
+records!(TaskRun => "task-run", TaskReport => "task-report", Reservation => "reservation");
 records!(crate::lane::Timings => "timings");
 
 pub struct Store(Connection);

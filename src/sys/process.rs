@@ -130,6 +130,10 @@ impl Tethered {
         })
     }
 
+    pub fn ask_to_end(&self) {
+        let _ = kill(Pid::from_raw(self.child.id() as i32), Signal::SIGTERM);
+    }
+
     /// Lets whatever the child left in the background live on.
     pub fn release(mut self) {
         let _ = self.guard.stdin.as_mut().map(|stdin| stdin.write_all(b"\n"));
@@ -140,6 +144,23 @@ impl Drop for Tethered {
     fn drop(&mut self) {
         let _ = self.guard.wait();
         let _ = self.child.wait();
+    }
+}
+
+/// Writes a file at the moment that this value is dropped, or this process dies in any way.
+pub struct Gravestone(Child);
+
+impl Gravestone {
+    pub fn set(path: &Path) -> Result<Self> {
+        let mut guard = command("/bin/sh", super::files::make_parent(path)?);
+        guard.args(["-c", r#"read _; echo >"$0""#]).arg(path).stdin(Stdio::piped());
+        Ok(Self(guard.stdout(Stdio::null()).stderr(Stdio::null()).process_group(0).spawn()?))
+    }
+}
+
+impl Drop for Gravestone {
+    fn drop(&mut self) {
+        let _ = self.0.wait();
     }
 }
 

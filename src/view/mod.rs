@@ -8,6 +8,7 @@ mod plans;
 mod problems;
 mod summary;
 mod table;
+pub mod tasks;
 
 #[cfg(test)]
 mod tests;

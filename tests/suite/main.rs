@@ -23,5 +23,6 @@ mod starting;
 mod supervising;
 #[allow(dead_code)]
 mod support;
+mod tasks;
 mod typing;
 mod watching;

@@ -3,6 +3,7 @@
 mod checkbox;
 mod claims;
 mod outline;
+mod stages;
 mod tables;
 #[cfg(test)]
 mod tests;
@@ -23,6 +24,8 @@ pub const MAX_PHASES: usize = 10_000;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Plan {
     pub source: Source,
+    /// A task plan, whose stages stand in for phases.
+    pub is_tasks: bool,
     pub title: Option<String>,
     pub status: Option<String>,
     pub language: Language,
@@ -91,6 +94,7 @@ impl Plan {
         let outline = Outline::read(&source, &markdown, headings);
         let mut plan = Self {
             source,
+            is_tasks: false,
             title: outline.title,
             status: outline.status,
             language: outline.language,
@@ -183,6 +187,9 @@ impl Plan {
 
     /// The phases that a pick means, in document order.
     pub fn pick(&self, pick: &Pick) -> Result<Vec<PhaseId>, String> {
+        if let (true, Pick::Named(name)) = (self.is_tasks, pick) {
+            return self.stages_named(name);
+        }
         Ok(self.phases[self.range(pick)?].iter().map(|phase| phase.id.clone()).collect())
     }
 

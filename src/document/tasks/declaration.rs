@@ -1,6 +1,7 @@
 //! The `{key=value}` group that ends a task line, and which of its values apply to a run.
 
 use std::collections::{BTreeMap, HashSet};
+use std::fmt;
 
 use serde::Serialize;
 
@@ -142,6 +143,17 @@ impl Declaration {
             routing.outranked.extend(outranked.into_iter().flatten());
         }
         routing
+    }
+}
+
+impl fmt::Display for Declaration {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let [tools, skills] = [&self.tools, &self.skills].map(|it| Some(it.as_ref()?.join(",")));
+        let values = [&self.agent, &self.model, &self.effort, &self.budget, &tools, &skills];
+        let pairs = KEYS.iter().zip(values);
+        let pairs =
+            pairs.filter_map(|((key, _), value)| Some(format!("{key}={}", value.as_ref()?)));
+        f.write_str(&pairs.collect::<Vec<_>>().join(" "))
     }
 }
 

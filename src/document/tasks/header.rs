@@ -2,13 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::declaration::is_word;
 use super::fields::{self, Extras, Fields, Shape, TEXT};
+use super::is_stub;
 use super::markup::Block;
 use crate::document::{Problem, Source};
 
 /// How much of a release a change is worth, lowest first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Deserialize, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Level {
     None,
@@ -60,11 +60,6 @@ impl Header {
         problems.extend(issues.into_iter().map(Problem::from));
         header
     }
-}
-
-/// A stub becomes part of file and branch names.
-fn is_stub(text: &str) -> bool {
-    is_word(text, "._-") && !text.contains("..")
 }
 
 fn stub_of_spec(spec: &str) -> Option<String> {

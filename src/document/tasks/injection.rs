@@ -14,6 +14,14 @@ pub enum InjectionMode {
     Task,
 }
 
+impl std::str::FromStr for InjectionMode {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        super::fields::word(&text.to_lowercase().into()).ok_or("write full, stage or task")
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Injection {
     pub text: String,

@@ -3,30 +3,37 @@
 //! The format is line-based and partly blind to Markdown, so these readers use no Markdown parser.
 
 mod checkbox;
+mod checklist;
 mod commit;
 mod declaration;
 mod detect;
-mod edit;
 mod fields;
 mod header;
 mod injection;
 mod markup;
+mod names;
+mod notes;
 mod plan;
 mod prerequisites;
+pub mod release;
 mod report;
+mod settings;
 #[cfg(test)]
 mod tests;
 
 pub use checkbox::Status;
+pub use checklist::{Checklist, Mark, Marks};
 pub use commit::CommitMessage;
 pub use declaration::{Declaration, Routing};
 pub use detect::is_task_plan;
-pub use edit::{block, tick};
 pub use fields::{Extras, FieldIssue};
 pub use header::{Header, Level};
 pub use injection::{Injection, InjectionMode};
+pub use names::{Names, is_stub, stub_of};
+pub use notes::Notes;
 pub use plan::{MAX_TASKS, Stage, Task, TaskPlan, UnknownBlock};
 pub use prerequisites::{Prerequisite, Prerequisites, Tag};
 pub use report::{
     Blocker, Bug, Change, Claim, Counts, Finding, FindingKind, Report, ReportBody, Signal,
 };
+pub use settings::Settings;

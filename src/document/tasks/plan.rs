@@ -1,6 +1,6 @@
 //! A task plan: its blocks, stages and checklist.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 
 use serde::Serialize;
@@ -53,6 +53,9 @@ pub struct Task {
     pub stage_index: Option<usize>,
     /// Without the declaration and the blocker comment.
     pub text: String,
+    /// How many tasks above have the same text.
+    #[serde(skip)]
+    pub repeat: usize,
     pub declaration: Option<Declaration>,
     /// The declaration's unknown keys.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
@@ -71,6 +74,11 @@ pub struct UnknownBlock {
 }
 
 impl Task {
+    /// Names the task across edits of its plan, its own declaration included.
+    pub fn key(&self) -> String {
+        format!("{}:{}", self.repeat, self.text)
+    }
+
     pub fn agent(&self) -> Option<&str> {
         self.declaration.as_ref()?.agent.as_deref()
     }
@@ -97,7 +105,10 @@ impl TaskPlan {
                 },
             }
         }
-        let mut plan = reader.plan;
+        let (mut plan, mut seen) = (reader.plan, HashMap::new());
+        for task in plan.tasks.iter_mut().chain(&mut plan.tasks_in_unclosed_block) {
+            task.repeat = *seen.entry(&task.text).and_modify(|count| *count += 1).or_insert(0);
+        }
         plan.next_task_line = plan.next_task().map(|task| task.line);
         Ok(plan)
     }
@@ -109,8 +120,40 @@ impl TaskPlan {
 
     /// The first blocked task, else the first open one.
     pub fn next_task(&self) -> Option<&Task> {
-        let first = |status| self.all_tasks().find(|task| task.status == status);
+        self.next_among(|_| true)
+    }
+
+    pub fn next_among(&self, wanted: impl Fn(&Task) -> bool) -> Option<&Task> {
+        let first = |status| self.all_tasks().find(|task| task.status == status && wanted(task));
         first(Status::Blocked).or_else(|| first(Status::Open))
+    }
+
+    /// How many tasks are ticked, and how many there are.
+    pub fn progress(&self) -> (usize, usize) {
+        let done = self.all_tasks().filter(|task| task.status == Status::Done);
+        (done.count(), self.all_tasks().count())
+    }
+
+    /// The errors that keep a run from starting. An unusable value only loses its flag, as the
+    /// format has it, unless that flag was to limit spending.
+    pub fn obstacles(&self) -> Vec<Problem> {
+        let passes = |problem: &Problem| {
+            problem.code == "unusable-value" && !problem.message.starts_with("budget")
+        };
+        self.problems().into_iter().filter(|it| it.is_error() && !passes(it)).collect()
+    }
+
+    /// An error for each unfinished task whose agent is not `known`.
+    pub fn unknown_agents(&self, source: &Source, known: impl Fn(&str) -> bool) -> Vec<Problem> {
+        let unknown = |task: &Task| {
+            let agent =
+                task.agent().filter(|agent| task.status != Status::Done && !known(agent))?;
+            let message = format!(
+                "no agent is named {agent}; correct the name, or commit .claude/agents/{agent}.md"
+            );
+            Some(source.error(task.span.clone(), "unknown-agent", message))
+        };
+        self.all_tasks().filter_map(unknown).collect()
     }
 
     /// Issues and lints together, by line.
@@ -213,6 +256,7 @@ impl Reader<'_> {
             stage: self.plan.stages.last().map(|stage| stage.name.clone()),
             stage_index: self.plan.stages.len().checked_sub(1),
             text: text.into(),
+            repeat: 0,
             declaration,
             extras: extras.unwrap_or_default(),
             blocker: checkbox.blocker.filter(|_| checkbox.status != Status::Done).map(unescape),

@@ -70,7 +70,10 @@ impl Live<'_> {
                 Verdict::new(State::Unknown, Reason::CannotLook(why.clone()))
             }
             (_, _, Some(order)) => self.ordered(order),
-            (_, Worker::Batch, _) => Verdict::plain(State::Working),
+            (_, Worker::Batch, _) => match self.chat.and_then(|chat| chat.limit(self.now)) {
+                Some(limit) => Verdict::limited(State::Limited, &limit),
+                None => Verdict::plain(State::Working),
+            },
             (_, Worker::Agent { reading, restarted }, _) => self.present(reading, *restarted),
             (_, Worker::Absent { .. } | Worker::PaneClosed, _) => self.absent(),
         }

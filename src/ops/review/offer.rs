@@ -173,6 +173,11 @@ impl Offering<'_> {
         if let Some(pull) = found.filter(|pull| pull.is_open() && !inherited(pull)) {
             return Ok(pull);
         }
+        let (branch, base) = (self.branch, &self.upstream.branch);
+        if run.is_tasks {
+            let (title, body) = &crate::ops::tasks::rows::pull_words(self.repo, self.store, run)?;
+            return self.upstream.forge.open(&Draft { branch, base, title, body });
+        }
         let plan = Shelf::new(git, &self.repo.config.headings).one(self.finish, &run.plan)?;
         let plan = plan.and_then(Result::ok);
         let titles = run.phases.iter().filter_map(|id| Some(&*plan.as_ref()?.phase(id)?.title));
@@ -183,8 +188,8 @@ impl Offering<'_> {
             messages.iter().filter_map(|message| message.lines().next()).collect();
         let list: String = subjects.iter().map(|subject| format!("\n- {subject}")).collect();
         self.upstream.forge.open(&Draft {
-            branch: self.branch,
-            base: &self.upstream.branch,
+            branch,
+            base,
             title: title.trim_end_matches([':', ' ']),
             body: &format!("{} of `{}`, from lane `{}`.\n{list}", run.label(), run.plan, run.lane),
         })

@@ -1,6 +1,7 @@
 mod cases;
 mod properties;
 mod reading;
+mod releasing;
 mod running;
 
 use super::*;

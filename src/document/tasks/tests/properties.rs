@@ -66,11 +66,12 @@ proptest! {
         let source = Source::new("p.md", format!("- [ ] First\n{text}"));
         let before = TaskPlan::read(&source).unwrap();
         let task = *pick.get(&before.all_tasks().collect::<Vec<_>>());
-        let (bytes, status) = match &why {
-            Some(why) => (block(&source, task, why), Status::Blocked),
-            None => (tick(&source, task), Status::Done),
+        let (mark, status) = match &why {
+            Some(why) => (Mark::Blocked(why.clone()), Status::Blocked),
+            None => (Mark::Done, Status::Done),
         };
-        let edited = String::from_utf8(bytes.unwrap()).unwrap();
+        let list = Checklist { source: source.clone(), plan: before.clone() };
+        let edited = list.with(&[(task.key(), mark)].into()).unwrap().source.text;
         let line = edited.strip_prefix(&source.text[..task.span.start]);
         let line = line.and_then(|rest| rest.strip_suffix(&source.text[task.span.end..]));
         prop_assert!(line.is_some_and(|line| !line.contains(['\n', '\r'])));

@@ -3,24 +3,74 @@ use super::*;
 #[test]
 fn blocking_and_ticking_keep_every_other_byte() {
     let file = |line: &str| format!("\u{feff}# Stage: A\r\n{line} \r\n- [ ] Two").into_bytes();
-    let source = Source::decode("p.md", &file("* [ ] One  {effort=low}")).unwrap();
-    let task = &TaskPlan::read(&source).unwrap().tasks[0];
-    let blocked = block(&source, task, "a\\b\n<!-- \u{1b} -->").unwrap();
+    let list = Checklist::read(Source::decode("p.md", &file("* [ ] One  {effort=low}")).unwrap());
+    let list = list.unwrap();
+    let set =
+        |list: &Checklist, mark| list.with(&[(list.plan.tasks[0].key(), mark)].into()).unwrap();
+    let blocked = set(&list, Mark::Blocked("a\\b\n<!-- \u{1b} -->".into()));
     let line = r"* [BLOCKED] One  {effort=low}  <!-- blocked: a\\b\n<\!-- \u001b --\> -->";
-    assert_eq!(blocked, file(line));
-    let source = Source::decode("p.md", &blocked).unwrap();
-    assert_eq!(block(&source, task, " ").unwrap(), file("* [BLOCKED] One  {effort=low}"));
-    assert_eq!(tick(&source, task).unwrap(), file("* [x] One  {effort=low}"));
-    assert!(block(&source, task, &"why".repeat(100_000)).unwrap().len() < 3000);
+    assert_eq!(blocked.bytes(), file(line));
+    let unexplained = set(&blocked, Mark::Blocked(" ".into()));
+    assert_eq!(unexplained.bytes(), file("* [BLOCKED] One  {effort=low}"));
+    assert_eq!(set(&blocked, Mark::Done).bytes(), file("* [x] One  {effort=low}"));
+    assert!(set(&list, Mark::Blocked("why".repeat(100_000))).bytes().len() < 3000);
+    assert_eq!(blocked.blank(), list.blank());
 }
 
 #[test]
-fn a_task_that_has_moved_is_not_edited() {
-    let task = &plan("\n- [ ] One").tasks[0];
-    for text in ["", "- [ ] One\n- [ ] Two"] {
-        let problem = tick(&Source::new("p.md", text), task).unwrap_err();
-        assert_eq!((problem.code, problem.line), ("task-moved", 2));
+fn marks_follow_their_tasks_through_an_edit() {
+    let read = |text| Checklist::read(Source::new("p.md", text)).unwrap();
+    let marks = read("- [x] Test\n- [BLOCKED] Two <!-- blocked: why -->\n- [ ] Test").marks();
+    let edited = read("- [ ] New\n- [ ] Test\n- [ ] Test\n- [ ] Two  {budget=9}").with(&marks);
+    assert_eq!(
+        edited.unwrap().source.text,
+        "- [ ] New\n- [x] Test\n- [ ] Test\n- [BLOCKED] Two  {budget=9}  <!-- blocked: why -->"
+    );
+}
+
+#[test]
+fn a_plans_name_settles_its_tracker_prerequisites_and_stub() {
+    let names = |path, text| {
+        let (names, plan) = (Names::of(path), plan(text));
+        [names.plan(), names.tracker(), names.prerequisites(&plan), names.stub(&plan)].join(" ")
+    };
+    let own = "a/PLAN-x.md a/PLAN_TRACKER-x.md a/PREREQUISITES-x.md x";
+    assert_eq!([names("a/PLAN-x.md", ""), names("a/PLAN_TRACKER-x.md", "")], [own, own]);
+    assert_eq!(names("PLAN.md", ""), "PLAN.md PLAN_TRACKER.md PREREQUISITES.md untitled");
+    assert_eq!(
+        names("PLANS.md", "# Plan: -Add $(loans)!"),
+        "PLANS.md PLANS.md PREREQUISITES-add-loans.md add-loans"
+    );
+}
+
+#[test]
+fn notes_keep_each_thing_once_and_a_doubtful_bug_private() {
+    let mut notes = Notes::default();
+    let mut add = |task, yaml: &str| {
+        let report = Report::read(&Source::new("r", format!("```rafa:report\n{yaml}\n```")));
+        notes.add(task, &report.body.unwrap());
+    };
+    let bug = |security| format!("out_of_scope_bugs: [{{what: Leak, security: {security}}}]");
+    add("0:A", "findings: [{what: Old, artifact: E1}, {what: Slow  build}, {}]");
+    add("0:A", "findings: [{what: New, artifact: E1}, {what: slow build}]");
+    add("0:A", &format!("findings: [{{what: {}}}]", "long".repeat(5000)));
+    ["false", "null", "false"].into_iter().for_each(|security| add("0:A", &bug(security)));
+    for task in ["0:A", "0:B", "0:Gone"] {
+        add(task, &format!("changes: [{{summary: Both}}, {{summary: '{task}'}}]"));
     }
+    assert_eq!(notes.findings_for_prompt(), ["slow build", "New | sign: E1"]);
+    assert_eq!(notes.out_of_scope_bugs.iter().map(Bug::is_public).collect::<Vec<_>>(), [false]);
+    let changes = notes.changes(&plan("- [x] B\n- [x] A"));
+    assert_eq!(release::change_list(&changes), "- Both\n- 0:B\n- 0:A\n");
+}
+
+#[test]
+fn settings_may_be_empty_and_a_bad_value_has_its_line() {
+    let read = |text| Settings::read(&Source::new(Settings::FILE, text));
+    for empty in ["", "# plan:\n", "version: 1\nplan:\nprerequisites:\n  required:\n"] {
+        assert_eq!(read(empty).unwrap().plan_dir(), ".rafa/plans");
+    }
+    assert_eq!(read("version: 1\nplan:\n  inject: all").unwrap_err().line, 3);
 }
 
 #[test]

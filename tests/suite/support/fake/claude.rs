@@ -37,6 +37,8 @@ pub struct Claude {
     pub model: String,
     pub prompt_id: String,
     pub shells: Vec<Shell>,
+    pub denials: Vec<Value>,
+    pub api_error: Option<u16>,
     ui: Arc<Mutex<Ui>>,
     stdout: File,
     published: Value,
@@ -92,7 +94,7 @@ impl Claude {
             _ => {}
         }
         let last_model = chat.messages.iter().rev().find_map(|message| message["model"].as_str());
-        let model = flags.model.as_deref().or(last_model).unwrap_or("claude-opus-5-6").to_owned();
+        let model = setup.model()?.unwrap_or(last_model.unwrap_or("claude-opus-5-6").into());
         ui.title.clone_from(&flags.name);
         let ui = Arc::new(Mutex::new(ui));
         Ok(Self {
@@ -104,6 +106,8 @@ impl Claude {
             stdout,
             prompt_id: unique_id(),
             shells: Vec::new(),
+            denials: Vec::new(),
+            api_error: None,
             published: Value::Null,
         })
     }
@@ -134,7 +138,9 @@ impl Claude {
             Ok(answer) => {
                 json!({ "result": answer, "is_error": false, "terminal_reason": "completed" })
             }
-            Err(Halt::Failed(message)) => json!({ "result": message }),
+            Err(Halt::Failed(message)) => {
+                json!({ "result": message, "api_error_status": self.api_error })
+            }
             Err(Halt::OverBudget) => json!({
                 "subtype": "error_max_budget_usd", "terminal_reason": "budget_exhausted",
                 "errors": [format!("Reached maximum budget (${})", self.setup.flags.max_budget_usd.unwrap_or_default())],
@@ -144,7 +150,7 @@ impl Claude {
         let result = json!({
             "type": "result", "subtype": "success", "is_error": true, "session_id": self.chat.id,
             "num_turns": self.chat.messages.iter().filter(|message| message["role"] == "assistant").count(),
-            "total_cost_usd": self.chat.cost(), "modelUsage": self.chat.model_usage(&self.model), "permission_denials": [],
+            "total_cost_usd": self.chat.cost(), "modelUsage": self.chat.model_usage(&self.model), "permission_denials": self.denials,
             "usage": { "input_tokens": self.chat.tokens("input_tokens"), "output_tokens": self.chat.tokens("output_tokens") },
         });
         let result = merged(result, ending);
@@ -153,6 +159,10 @@ impl Claude {
         } else {
             result.to_string()
         });
+        // A background shell keeps it alive.
+        while !self.shells.is_empty() && self.pause(TICK).is_ok() {
+            self.finished_shell();
+        }
         self.end_chat("other");
         Ok(result["is_error"] == false)
     }

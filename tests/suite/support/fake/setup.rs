@@ -41,7 +41,13 @@ pub struct Flags {
     dangerously_skip_permissions: bool,
     /// Like the real flag, it swallows a prompt that follows without `--`.
     #[arg(long = "allowedTools", alias = "allowed-tools", num_args = 1..)]
-    allowed_tools: Vec<String>,
+    pub allowed_tools: Vec<String>,
+    #[arg(long = "disallowedTools", num_args = 1..)]
+    pub disallowed_tools: Vec<String>,
+    #[arg(long)]
+    tools: Option<String>,
+    #[arg(long)]
+    agent: Option<String>,
     #[arg(long, alias = "append-system-prompt-file")]
     append_system_prompt: Option<String>,
     #[arg(long)]
@@ -129,6 +135,17 @@ impl Setup {
             });
         }
         Ok(Self { flags, cwd, project, env, hooks, permission_mode, plugins })
+    }
+
+    /// The flag's, else that of the agent's definition.
+    pub fn model(&self) -> Result<Option<String>, String> {
+        let defined = |name: &String| {
+            let file = fs::read_to_string(self.cwd.join(format!(".claude/agents/{name}.md")));
+            let file = file.map_err(|_| format!("--agent '{name}' not found."))?;
+            Ok::<_, String>(file.lines().find_map(|it| Some(it.strip_prefix("model: ")?.into())))
+        };
+        let defined = self.flags.agent.as_ref().map(defined).transpose()?.flatten();
+        Ok(self.flags.model.clone().or(defined))
     }
 
     /// A project's skill wins the short name over a plugin's.

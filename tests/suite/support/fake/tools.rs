@@ -167,7 +167,16 @@ impl Claude {
         let (name, input) = (text(&call["name"]), &call["input"]);
         let about = json!({ "tool_name": name, "tool_input": input });
         self.ui().history.push(draw::said(name));
+        let forbids = |rule: &String| {
+            let start = rule.strip_prefix("Bash(").and_then(|rule| rule.strip_suffix(":*)"));
+            let mut commands = text(&input["command"]).split(['&', ';']);
+            start.is_some_and(|start| commands.any(|it| it.trim().starts_with(start)))
+        };
         let outcome = match name {
+            "Bash" if self.setup.flags.disallowed_tools.iter().any(forbids) => {
+                self.denials.push(about.clone());
+                Err("Permission to use Bash has been denied.".into())
+            }
             "Bash" => self.bash(input)?,
             "Write" => self.write_file(input, &about)?,
             "AskUserQuestion" => {
@@ -202,6 +211,7 @@ impl Claude {
     /// Opens a tool's dialog; Esc ends the turn. Print mode has nobody to ask.
     fn ask_leave(&mut self, about: &Value, dialog: Dialog) -> Result<Option<usize>, Halt> {
         if self.setup.flags.print {
+            self.denials.push(about.clone());
             return Ok(None);
         }
         self.hook("PermissionRequest", text(&about["tool_name"]), about.clone())?;
@@ -211,7 +221,9 @@ impl Claude {
     fn write_file(&mut self, input: &Value, about: &Value) -> Result<Result<String, String>, Halt> {
         let path = self.setup.cwd.join(text(&input["file_path"]));
         let mode = self.setup.permission_mode.as_str();
+        let rule = path.strip_prefix(&self.setup.cwd).map(|it| format!("Edit(./{})", it.display()));
         if !(mode == "bypassPermissions"
+            || rule.is_ok_and(|rule| self.setup.flags.allowed_tools.contains(&rule))
             || mode == "acceptEdits" && path.starts_with(&self.setup.cwd))
         {
             match self.ask_leave(about, Dialog::Permission(path.display().to_string()))? {

@@ -110,6 +110,7 @@ impl Claude {
     }
 
     fn fail(&mut self, status: u16, step: &Step) -> Result<String, Halt> {
+        self.api_error = Some(status);
         let body = step.error_body();
         let cause = text(&body["error"]["message"]);
         let (kind, message) = match status {

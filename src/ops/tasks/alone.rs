@@ -1,0 +1,141 @@
+//! `tasks run`: one plan on the checkout's own branch, and then its way to the base.
+
+use super::runner::{Options, Runner};
+use super::{Tell, pull};
+use crate::config::Merge;
+use crate::error::{Context, Error, Result};
+use crate::lane::{Lane, Run};
+use crate::ops::gate::{self, Draft};
+use crate::ops::review::Upstream;
+use crate::ops::{Repo, advance, proof};
+use crate::sys::Lock;
+
+/// What to do when the checkout is on the base.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Branch {
+    Refuse,
+    Create,
+    Stay,
+}
+
+pub fn run(repo: &Repo, path: &str, choice: Branch, options: Options, tell: Tell) -> Result<()> {
+    let (store, git) = (&repo.store()?, &repo.git);
+    git.require_version()?;
+    let on_board = store.all::<Run>()?.into_iter().find(|run| run.is_live() && run.plan == path);
+    if let Some(name) =
+        on_board.map(|run| run.lane).or(repo.lane_here.as_ref().map(|it| it.name.clone()))
+    {
+        return Err(Error::new(format!("lane {name} is in the way: a board runs its own plans"))
+            .next(format!(
+                "use `herdlane restart {name}`, or run another plan from your checkout"
+            )));
+    }
+    let mut runner = Runner::new(repo, store, path, None, options, tell)?;
+    let base = repo.current_base()?;
+    let mut branch = git.status()?.branch.ok_or_else(|| {
+        Error::new("the checkout is on no branch").next("switch to one with `git switch`")
+    })?;
+    let (own, has_work) =
+        (format!("feat/{}", runner.stub), runner.next(&runner.tracker()?).is_some());
+    if branch == base.branch && choice != Branch::Stay && !has_work {
+        runner.prepare()?;
+        tell("every task is ticked; the wrap-up runs on the plan's own branch");
+        return Ok(());
+    }
+    if branch == base.branch && choice == Branch::Refuse {
+        return Err(Error::new(format!("the tasks would be committed to {branch}, the base"))
+            .next(format!(
+                "switch to a branch, or give --create-branch to make {own}, or --any-branch"
+            )));
+    }
+    if has_work && git.is_merging()? {
+        return Err(Error::new("a merge is in progress").next("finish or abort it first"));
+    }
+    if repo.config.merge == Merge::Pr {
+        crate::ops::review::greet(repo)?.iter().for_each(|warning| tell(warning));
+    }
+    runner.prepare()?;
+    if branch == base.branch && choice == Branch::Create {
+        git.run(["switch", "--quiet", "--no-track", "--create", &own])?;
+        runner.tell(format_args!("on the new branch {own}"));
+        branch = own;
+    }
+    if has_work {
+        git.require_identity()?;
+        runner.tracker()?.write(repo, store, &Default::default())?;
+    }
+    let outcome = runner.work(None).and_then(|()| runner.wrap_up(&branch));
+    runner.list_bugs();
+    outcome
+}
+
+impl Runner<'_> {
+    fn wrap_up(&self, branch: &str) -> Result<()> {
+        let repo = self.repo;
+        if repo.config.merge == Merge::Pr {
+            Upstream::of(repo)?.ask(&[])?;
+        }
+        let base = repo.current_base()?;
+        if branch == base.branch {
+            self.release()?;
+            self.tell(format_args!("every task is done, on {branch}"));
+        } else if proof::is_on_base(repo, &[], &self.git.head()?, &base.commit)? {
+            self.tell(format_args!("every task is done, and {} has all of it", base.name()));
+        } else if repo.config.merge == Merge::Pr {
+            pull::see_through(self, branch)?;
+        } else if repo.config.merge == Merge::Auto {
+            self.land(branch)?;
+        } else {
+            self.take_in(&base)?;
+            self.release()?;
+            self.tell(format_args!(
+                "every task is done; merge {branch} into {}, or run this again with --merge auto or pr",
+                base.name()
+            ));
+        }
+        Ok(())
+    }
+
+    /// Through the same gate and the same lock as a board's rows.
+    fn land(&self, branch: &str) -> Result<()> {
+        let (repo, mut repairs) = (self.repo, 0);
+        let lane = Lane { name: "_tasks".into(), branch: branch.into(), ..Lane::default() };
+        loop {
+            let base = repo.current_base()?;
+            self.take_in(&base)?;
+            let lock = Lock::wait(&repo.merge_lock())?;
+            lock.set_note("")?;
+            if repo.current_base()? != base {
+                continue;
+            }
+            self.release()?;
+            let head = self.git.head()?;
+            let (parents, message) = match repo.config.squash {
+                true => {
+                    (vec![&*base.commit], self.git.messages(&head, &[&base.commit])?.join("\n"))
+                }
+                false => (vec![&*base.commit, &*head], format!("Merge branch '{branch}'")),
+            };
+            let draft =
+                Draft { tree: &self.git.tree(&head)?, parents: &parents, message: Some(&message) };
+            match gate::pass(repo, &lane, &draft)? {
+                Ok(_) if repo.current_base()? != base => {}
+                Ok(commit) => {
+                    advance::base(repo, &base, &commit, None).context("the merge waits")?;
+                    repo.ring();
+                    self.tell(format_args!("{branch} is merged into {}", base.name()));
+                    return Ok(());
+                }
+                Err(failure) if repairs == repo.config.max_repairs => {
+                    return Err(Error::new(format!("the gate fails: {failure}"))
+                        .next("fix it and commit, then run the plan again"));
+                }
+                Err(failure) => {
+                    drop(lock);
+                    repairs += 1;
+                    self.repair(&format!("The gate failed.\n{failure}"))?;
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,212 @@
+//! Task plans as rows of a board.
+//!
+//! git often ignores them, so they are read from the user's checkout and never committed. A lane's
+//! ticks are in the store. They count for the base once its finish is proved to be there, and are
+//! then written to the tracker.
+
+use std::cell::RefCell;
+use std::io::Write;
+
+use super::release::Release;
+use super::runner::{Options, Runner};
+use super::{Tracker, notes, reports, settings};
+use crate::config::Merge;
+use crate::document::Problem;
+use crate::document::tasks::{Mark, Marks, Names, is_task_plan};
+use crate::error::Result;
+use crate::lane::{Edit, Exit, Lane, Run, TaskRun, Work};
+use crate::ops::shelf::Shelved;
+use crate::ops::{Repo, proof};
+use crate::schedule::Plans;
+use crate::store::Store;
+use crate::sys::files;
+use crate::text;
+
+fn marks<'a>(store: &Store, runs: impl IntoIterator<Item = &'a Run>) -> Result<Marks> {
+    let mut marks = Marks::new();
+    for run in runs {
+        marks.extend(store.get::<TaskRun>(&run.key())?.unwrap_or_default().marks);
+    }
+    Ok(marks)
+}
+
+/// With the ticks of the lane's rows that have not landed.
+pub fn in_lane(repo: &Repo, store: &Store, run: &Run) -> Result<Tracker> {
+    let runs = store.runs(&run.lane)?;
+    let own = runs.iter().filter(|other| other.is_live() && other.plan == run.plan);
+    Tracker::read(repo, &run.plan)?.with(&marks(store, own)?)
+}
+
+/// The checkout's task plan at `path`, if that is one. `found`: what was read there as a phase plan.
+pub fn plan(
+    repo: &Repo,
+    path: &str,
+    found: Option<&Shelved>,
+    marks: impl FnOnce() -> Result<Marks>,
+) -> Option<Shelved> {
+    if found.is_some_and(|found| found.as_ref().is_ok_and(|plan| !is_task_plan(&plan.source))) {
+        return None;
+    }
+    repo.source(path).ok()?.filter(is_task_plan)?;
+    let read = Tracker::open(repo, path).map(|tracker| Ok(tracker.with(&marks()?)?.as_plan()));
+    let unreadable =
+        |error: crate::error::Error| Problem::in_file(path, "unreadable", error.to_string());
+    Some(read.and_then(|plan| plan.map_err(unreadable)).map(Into::into))
+}
+
+/// The ticks of a plan's finished rows that `base` holds, but the tracker does not show yet.
+pub fn proved(repo: &Repo, path: &str, base: &str) -> Result<Marks> {
+    let store = repo.reading_store()?;
+    let (runs, mut landed) = (store.all::<Run>()?, Vec::new());
+    for run in runs.iter().filter(|run| run.is_live() && run.plan == path) {
+        landed.extend(is_on_base(repo, &store, run, base)?.then_some(run));
+    }
+    marks(&store, landed)
+}
+
+/// A row that was opened again lands with a later row of its lane.
+fn is_on_base(repo: &Repo, store: &Store, run: &Run, base: &str) -> Result<bool> {
+    let runs = store.runs(&run.lane)?;
+    let mut since = runs.iter().filter(|other| other.started_at >= run.started_at);
+    let finish = since.find_map(|other| other.finish.as_ref());
+    finish.map_or(Ok(false), |finish| proof::is_on_base(repo, &runs, finish, base))
+}
+
+/// Whether no task of the row is open; people may add some after it has finished.
+pub fn is_done(repo: &Repo, store: &Store, run: &Run) -> Result<bool> {
+    let plan = in_lane(repo, store, run)?.as_plan();
+    Ok(run.phases.iter().all(|phase| plan.is_done(phase)))
+}
+
+pub fn has_landed(repo: &Repo, store: &Store, run: &Run, base: &str) -> Result<bool> {
+    Ok(is_done(repo, store, run)? && is_on_base(repo, store, run, base)?)
+}
+
+/// All that a board's task plans depend on besides the base.
+#[derive(PartialEq)]
+pub struct Stand {
+    stamps: Vec<[i64; 4]>,
+    finished: Vec<Run>,
+}
+
+impl Stand {
+    /// `plans`: as last read. One that could not be read may be a task plan.
+    pub fn take(repo: &Repo, plans: Option<&Plans>, runs: &[Run]) -> Self {
+        let watched = plans
+            .into_iter()
+            .flatten()
+            .filter(|it| it.1.as_ref().ok().is_none_or(|it| it.is_tasks));
+        let paths = watched.flat_map(|(path, _)| [path.clone(), Names::of(path).tracker()]);
+        let live = runs.iter().filter(|run| run.is_tasks && run.is_live());
+        let lanes: Vec<_> = live.map(|run| &run.lane).collect();
+        let finished = runs.iter().filter(|run| run.finish.is_some() && lanes.contains(&&run.lane));
+        Self {
+            stamps: paths.filter_map(|path| files::stamp(&repo.checkout().join(path))).collect(),
+            finished: finished.cloned().collect(),
+        }
+    }
+}
+
+/// Puts a lane's ticks where a phase plan's committed copy would be.
+pub fn show_ticks(repo: &Repo, store: &Store, run: &Run, work: &mut Work) {
+    let after =
+        in_lane(repo, store, run).map(|it| it.as_plan().into()).map_err(|it| it.to_string());
+    work.edits.retain(|edit| edit.path != run.plan);
+    work.edits.push(Edit { path: run.plan.clone(), before: after.clone().ok(), after });
+}
+
+/// Before a row is recorded as landed.
+pub fn tick_tracker(repo: &Repo, store: &Store, run: &Run) -> Result<()> {
+    let mut done = marks(store, [run])?;
+    done.retain(|_, mark| *mark == Mark::Done);
+    Tracker::read(repo, &run.plan)?.write(repo, store, &done)
+}
+
+/// For the row that completes its plan, a commit that has the merged `tree` and the release on top.
+/// Made under the merge lock, so that plans which land side by side follow each other.
+pub fn release(
+    repo: &Repo,
+    store: &Store,
+    run: &Run,
+    tree: &str,
+    parents: [&str; 2],
+) -> Result<Option<String>> {
+    if !run.is_tasks {
+        return Ok(None);
+    }
+    let (tracker, settings) = (&in_lane(repo, store, run)?, &settings(repo)?);
+    // A later row of the lane may have its ticks already, and not be part of this merge.
+    let later = |other: &Run| other.plan == run.plan && other.started_at > run.started_at;
+    if tracker.list.plan.next_task().is_some() || store.runs(&run.lane)?.iter().any(later) {
+        return Ok(None);
+    }
+    let merge = match repo.git.tree(parents[0])? == tree {
+        true => parents[0].into(),
+        false => repo.git.commit_tree(
+            tree,
+            &parents,
+            &format!("Merge the base into lane/{}", run.lane),
+        )?,
+    };
+    let notes = &notes(&reports(store, &tracker.stub)?);
+    Ok(Release { repo, store, settings, tracker, notes }.onto(&merge, false)?.map(|made| made.0))
+}
+
+/// The title and body of a row's pull request.
+pub fn pull_words(repo: &Repo, store: &Store, run: &Run) -> Result<(String, String)> {
+    let tracker = in_lane(repo, store, run)?;
+    Ok(super::pull::words(&tracker, &notes(&reports(store, &tracker.stub)?)))
+}
+
+/// The lane's worker.
+pub fn work(repo: &Repo, store: &Store, lane: &Lane, run: &Run) -> Result<Exit> {
+    let log = RefCell::new(files::append(&repo.lane_file(&lane.name, "worker.log"))?);
+    let tell = &|line: &str| {
+        let line = text::plain(line);
+        let _ = (writeln!(log.borrow_mut(), "{line}"), writeln!(std::io::stdout(), "{line}"));
+    };
+    let options = Options { model: Some(run.model.clone()), ..Options::default() };
+    let mut runner = Runner::new(repo, store, &run.plan, Some((lane, run)), options, tell)?;
+    let outcome = runner.prepare().and_then(|()| runner.finish_row(run));
+    runner.list_bugs();
+    Ok(match outcome {
+        Ok(()) => Exit { code: 0, last_words: String::new() },
+        Err(error) => {
+            tell(&error.cause);
+            Exit { code: 1, last_words: error.cause }
+        }
+    })
+}
+
+impl Runner<'_> {
+    fn finish_row(&self, run: &Run) -> Result<()> {
+        let base = self.repo.current_base()?;
+        if run.feedback.is_some() || self.git.is_merging()? {
+            self.take_in(&base)?;
+        }
+        // That much has just been done, at no cost unless it conflicted.
+        let asks_for_merge = format!("`git merge {}`", base.name());
+        let feedback = run.feedback.iter().filter(|it| !it.contains(&asks_for_merge));
+        let heed: Vec<&str> = feedback.chain(&run.message).map(String::as_str).collect();
+        let heed = Some(heed.join("\n\n")).filter(|it| !it.is_empty());
+        match heed.as_deref() {
+            Some(what) if self.next(&self.tracker()?).is_none() => self.repair(what)?,
+            heed => self.work(heed)?,
+        }
+        self.store.update(&run.key(), |now: &mut Run| {
+            if !now.feedback_due {
+                (now.feedback, now.message) = (None, None);
+            }
+        })?;
+        if self.repo.config.merge == Merge::Pr && self.tracker()?.list.plan.next_task().is_none() {
+            self.take_in(&self.repo.current_base()?)?;
+            self.release()?;
+        }
+        // A row finishes with a commit of its own.
+        if run.fork.as_ref() == Some(&self.git.head()?) {
+            let message = format!("chore: run {}", self.stub);
+            self.git.run(["commit", "--quiet", "--allow-empty", "-m", &message])?;
+        }
+        Ok(())
+    }
+}
