@@ -18,6 +18,11 @@ impl Error {
     pub fn next(self, step: impl Display) -> Self {
         Self { next: Some(step.to_string()), ..self }
     }
+
+    /// For an error that names no step yet.
+    pub fn or_next(self, step: impl Display) -> Self {
+        if self.next.is_some() { self } else { self.next(step) }
+    }
 }
 
 impl Display for Error {

@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 /// Inherited from a coordinator, these would make a worker pass for that chat or one of its children.
 pub const SESSION_VARIABLES: [&str; 6] = [
     "CLAUDECODE",
-    "CLAUDE_CODE_CHILD_SESSION",
+    super::CHILD_SESSION,
     "CLAUDE_CODE_SESSION_ID",
     "CLAUDE_CODE_ENTRYPOINT",
     "CLAUDE_PID",

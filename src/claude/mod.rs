@@ -5,6 +5,7 @@ pub mod hook;
 pub mod launch;
 pub mod print;
 pub mod screen;
+pub mod setup;
 mod status;
 pub mod transcript;
 
@@ -12,6 +13,8 @@ pub use status::{Status, Witness, reading};
 
 /// The program, and herdr's name for this kind of agent.
 pub const PROGRAM: &str = "claude";
+/// Set for all that a chat starts.
+pub const CHILD_SESSION: &str = "CLAUDE_CODE_CHILD_SESSION";
 pub const CLEAR: &str = "/clear";
 pub const EXIT: &str = "/exit";
 pub const INSTALL: &str = "install it with `npm install -g @anthropic-ai/claude-code`, or set agent.command in .herdlane.yaml";

@@ -123,6 +123,13 @@ pub enum Command {
         #[arg(long)]
         headless: bool,
     },
+    /// Check the programs, their settings and this repository, and name each fix. Changes nothing
+    #[command(after_help = "Example: herdlane doctor")]
+    Doctor {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
     /// Put the dashboard, and a jump to the next lane that needs you, on herdr's keys
     #[command(subcommand, after_help = "Example: herdlane plugin install")]
     Plugin(super::plugin::Plugin),

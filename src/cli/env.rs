@@ -28,6 +28,8 @@ pub fn read() -> Result<Env> {
             .unwrap_or_else(|| home.join(".local/state"))
             .join("herdlane"),
         claude_home: path("CLAUDE_CONFIG_DIR").unwrap_or_else(|| home.join(".claude")),
+        claude_state: path("CLAUDE_CONFIG_DIR").unwrap_or(home.clone()).join(".claude.json"),
+        herdr_config: path("HERDR_CONFIG_PATH").unwrap_or_else(|| herdr.join("config.toml")),
         compact_window: text("CLAUDE_CODE_AUTO_COMPACT_WINDOW")
             .and_then(|tokens| tokens.parse().ok()),
         socket: cwd.join(path("HERDR_SOCKET_PATH").unwrap_or_else(|| session.join("herdr.sock"))),

@@ -2,6 +2,7 @@
 
 mod args;
 mod boards;
+mod doctor;
 mod env;
 mod handover;
 mod init;
@@ -38,7 +39,7 @@ pub fn main() -> ExitCode {
 /// What to show while a command is silent. A watcher's history is its own progress.
 fn doing(command: &Command) -> Option<&'static str> {
     Some(match command {
-        Command::Status { .. } | Command::Summary(_) => "looking",
+        Command::Status { .. } | Command::Summary(_) | Command::Doctor { .. } => "looking",
         Command::Run(args) if args.dry_run || args.detach => "looking",
         Command::Handover(args) if args.foreground => "handing over",
         Command::Wait(_) => "waiting until a row needs a person",
@@ -75,6 +76,7 @@ fn execute(command: Command, env: Env) -> Result<u8> {
             return boards::status(&open(env)?, rows.json, fresh);
         }
         Command::Status { rows, fresh, .. } => look::status(open(env)?, &rows, fresh)?,
+        Command::Doctor { json } => return doctor::doctor(&env, json),
         Command::Top(args) => top::top(open(env)?, &args, false)?,
         Command::Plugin(command) => plugin::plugin(env, &command)?,
         Command::Summary(args) => boards::summary(open(env)?, &args)?,

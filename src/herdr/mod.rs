@@ -2,6 +2,7 @@
 
 mod calls;
 mod display;
+mod setup;
 
 use std::io::{BufRead, BufReader, Write};
 use std::os::unix::net::UnixStream;
@@ -13,6 +14,7 @@ use serde_json::{Value, json};
 
 pub use calls::{Agent, Foreground, Pane};
 pub use display::{Shown, Workspace};
+pub use setup::shows_toasts;
 
 use crate::error::{Error, Result};
 

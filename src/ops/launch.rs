@@ -27,6 +27,21 @@ pub struct Launcher<'a> {
     pub vacated: bool,
 }
 
+/// The `--settings` among `agent.args`, and the other arguments.
+pub(super) fn users_settings(repo: &Repo) -> Result<(Option<serde_json::Value>, Vec<String>)> {
+    let (users, extra) = launch::split_settings(&repo.config.agent.args);
+    let read = |given: String| -> Result<_> {
+        let text = if given.trim_start().starts_with('{') {
+            given
+        } else {
+            std::fs::read_to_string(repo.checkout().join(given))?
+        };
+        Ok(serde_json::from_str(&text)?)
+    };
+    let users = users.map(read).transpose().context("cannot read the --settings of agent.args")?;
+    Ok((users, extra))
+}
+
 /// A lane's settings and skills, as files: they reach it whether or not the kit is committed.
 pub struct Outfit {
     settings: PathBuf,
@@ -36,17 +51,7 @@ pub struct Outfit {
 
 impl Outfit {
     pub fn write(repo: &Repo, lane: &Lane, hooks: bool) -> Result<Self> {
-        let (users, extra) = launch::split_settings(&repo.config.agent.args);
-        let read = |given: String| -> Result<_> {
-            let text = if given.trim_start().starts_with('{') {
-                given
-            } else {
-                std::fs::read_to_string(repo.checkout().join(given))?
-            };
-            Ok(serde_json::from_str(&text)?)
-        };
-        let users =
-            users.map(read).transpose().context("cannot read the --settings of agent.args")?;
+        let (users, extra) = users_settings(repo)?;
         let quoted = |path: &Path| text::quoted(&path.to_string_lossy());
         let hook = format!(
             "{} hook --common {} --at-tokens {}",

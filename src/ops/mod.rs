@@ -14,6 +14,7 @@ mod coordinator;
 pub mod demo;
 mod dispatch;
 mod docs_branch;
+pub mod doctor;
 mod eyes;
 mod gate;
 pub mod handover;
@@ -66,6 +67,9 @@ pub struct Env {
     /// Port leases and pane locks, which hold across repositories.
     pub machine_state: PathBuf,
     pub claude_home: PathBuf,
+    /// Where Claude Code remembers which projects it trusts.
+    pub claude_state: PathBuf,
+    pub herdr_config: PathBuf,
     /// The user's own choice of the context at which Claude Code compacts.
     pub compact_window: Option<u64>,
     pub socket: PathBuf,

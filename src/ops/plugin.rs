@@ -12,16 +12,12 @@ const MANIFEST: &str = include_str!("../../kit/herdr/herdr-plugin.toml");
 
 /// Returns the plugin's folder.
 pub fn install(env: &Env) -> Result<PathBuf> {
-    let herdr = Herdr::at(&env.socket);
-    herdr.require_version().map_err(|error| match error.next {
-        Some(_) => error,
-        None => error.next("start herdr, and run this in one of its panes"),
-    })?;
+    super::preflight::require_herdr(env)?;
     // herdr's server need not have the PATH of the user's shell. A JSON string is a TOML string.
     let program = format!("[{}", serde_json::to_string(&env.exe)?);
     let folder = env.machine_state.join("herdr-plugin");
     files::write(&folder.join("herdr-plugin.toml"), MANIFEST.replace("[\"herdlane\"", &program))?;
-    herdr.link_plugin(&folder)?;
+    Herdr::at(&env.socket).link_plugin(&folder)?;
     Ok(folder)
 }
 

@@ -121,13 +121,20 @@ pub fn rejoin(repo: &Repo, store: &Store, board: &str, options: &Options) -> Res
     prepare(&repo, board, &kept).inspect(|_| repo.ring())
 }
 
+/// Returns herdr's version.
+pub(super) fn require_herdr(env: &super::Env) -> Result<String> {
+    Herdr::at(&env.socket).require_version().map_err(|error| {
+        let first = match process::find("herdr", &env.path) {
+            Some(_) => "start herdr",
+            None => "install herdr (https://herdr.dev)",
+        };
+        error.or_next(format!("{first} and run this in one of its panes, or use `run --headless`"))
+    })
+}
+
 fn require_programs(repo: &Repo, options: &Options) -> Result<()> {
     if !options.headless {
-        Herdr::at(&repo.env.socket).require_version().map_err(|error| match (&error.next, process::find("herdr", &repo.env.path)) {
-            (Some(_), _) => error,
-            (None, Some(_)) => error.next("start herdr and run this in one of its panes, or use --headless"),
-            (None, None) => error.next("install herdr (https://herdr.dev) and run this in one of its panes, or use --headless"),
-        })?;
+        require_herdr(&repo.env)?;
     }
     super::child::require_agent(repo)?;
     repo.git.require_identity()

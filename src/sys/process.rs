@@ -183,6 +183,16 @@ pub fn marked(folder: &Path, marks: &[(&str, String)]) -> Vec<i32> {
     ours.map(|process| process.pid().as_u32() as i32).collect()
 }
 
+/// Whether the process was started with this variable. False where that cannot be seen.
+pub fn has_variable(pid: i32, name: &str) -> bool {
+    let (pid, start) = (sysinfo::Pid::from_u32(pid as u32), format!("{name}="));
+    let details = ProcessRefreshKind::nothing().without_tasks().with_environ(UpdateKind::Always);
+    let Ok(mut system) = System::new() else { return false };
+    system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), true, details);
+    let mut variables = system.process(pid).into_iter().flat_map(|process| process.environ());
+    variables.any(|variable| variable.as_encoded_bytes().starts_with(start.as_bytes()))
+}
+
 /// Ends the processes that `list` names, first politely. False if some are still there.
 pub fn end(list: impl Fn() -> Vec<i32>) -> bool {
     [Signal::SIGTERM, Signal::SIGKILL].into_iter().any(|signal| {

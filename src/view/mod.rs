@@ -20,6 +20,7 @@ pub use problems::problems;
 pub use summary::summary;
 pub use table::{Style, heading, status};
 
+use crate::ops::doctor::{Finding, Level};
 use crate::ops::remove::Removal;
 use crate::schedule::{Action, Snapshot};
 
@@ -53,4 +54,17 @@ pub fn removal(removal: &Removal, dry_run: bool) -> String {
         None => format!("{} {}", if dry_run { "would remove" } else { "removed" }, removal.lane),
     };
     [&[verdict], &removal.remarks[..]].concat().join("; ")
+}
+
+pub fn findings(findings: &[Finding], style: Style) -> String {
+    let row = |finding: &Finding| {
+        let level = match finding.level {
+            Level::Ok => "ok",
+            Level::Warning => "warning",
+            Level::Error => "ERROR",
+        };
+        let fix = finding.fix.as_ref().map(|fix| format!("\n→ {fix}")).unwrap_or_default();
+        vec![level.into(), finding.check.into(), format!("{}{fix}", finding.message)]
+    };
+    table::grid(&[], findings.iter().map(row), style)
 }

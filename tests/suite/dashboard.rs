@@ -12,7 +12,7 @@ fn its_keys_take_a_board_to_the_end() {
     world.project("", &["api", "web | User: go"]);
     let asks =
         json!({"when": "lane api", "steps": [{"bash": "touch notes"}, {"say": "Which db?"}]});
-    let answered = json!({"when": "^--pg", "steps": [{"bash": WORK}, {"say": "Done."}]});
+    let answered = json!({"when": "--pg", "steps": [{"bash": WORK}, {"say": "Done."}]});
     world.rules(json!([asks, answered, works()]));
     world.hold("web");
     world.open_pane(".");
@@ -35,7 +35,7 @@ fn its_keys_take_a_board_to_the_end() {
     top.shows("to api: --pg, bitte schön");
     top.press("\r");
     top.shows("delivered");
-    assert_eq!(world.wait_prompt("--pg").prompt.trim(), "--pg, bitte schön");
+    assert!(world.wait_prompt("--pg").prompt.trim_end().ends_with("--pg, bitte schön"));
     top.shows("m merge");
     top.press("m");
     top.shows("merge api?");

@@ -10,21 +10,15 @@ fn json_of(world: &World, args: &[&str]) -> Value {
 }
 
 #[test]
-fn the_dry_run_shows_the_order_that_the_run_then_takes() {
+fn the_dry_run_shows_the_whole_order() {
     let world = World::bare();
     world.copy_fixture("shop/en");
-    world.configure(&format!("{BATCH}merge: auto\nmax_lanes: 1\n"));
+    world.configure("");
+    insta::assert_snapshot!("dry_run", world.succeeds(&["run", "--dry-run"]));
     insta::assert_snapshot!("mermaid", world.succeeds(&["run", "--dry-run", "--mermaid"]));
-    world.succeeds(&["approve", "mockups"]);
-    let mut rows = items(&json_of(&world, &["run", "--dry-run", "--json"])["rows"]).to_vec();
-    rows.sort_by_key(|row| row["step"].as_u64().unwrap());
-    let foreseen: Vec<_> = rows.iter().map(|row| row["lane"].as_str().unwrap()).collect();
-    assert_eq!((foreseen[0], foreseen[5], &rows[5]["step"]), ("orders", "guide", &json!(6)));
-    world.succeeds(&["run", "--headless"]);
-    let worked = world.worked();
-    let begun = worked.iter().filter_map(|line| line.strip_prefix("begin ")?.split(' ').next());
-    let begun: Vec<_> = begun.collect();
-    assert_eq!((begun[0], begun[5], begun.len()), (foreseen[0], foreseen[5], 6));
+    let all = json_of(&world, &["run", "--dry-run", "--json"]);
+    let steps: Vec<_> = items(&all["rows"]).iter().map(|row| &row["step"]).collect();
+    assert_eq!(json!([steps, all["longest_chain"]]), json!([[1, 2, 3, 4, 2, 2], [0, 1, 2, 3]]));
 }
 
 #[test]

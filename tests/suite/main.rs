@@ -4,6 +4,7 @@ mod checking;
 mod cleaning;
 mod coordinating;
 mod dashboard;
+mod doctor;
 mod documents;
 mod gating;
 mod handover;

@@ -1,0 +1,16 @@
+//! `doctor`.
+
+use super::{DONE, FAILED, env, out};
+use crate::error::Result;
+use crate::ops::Env;
+use crate::ops::doctor::{self, Level};
+use crate::view;
+
+pub fn doctor(env: &Env, json: bool) -> Result<u8> {
+    let findings = doctor::examine(env);
+    match json {
+        true => out::json(&serde_json::json!({"findings": findings}))?,
+        false => out::styled(view::findings(&findings, env::style())),
+    }
+    Ok(if findings.iter().any(|finding| finding.level == Level::Error) { FAILED } else { DONE })
+}
