@@ -20,6 +20,7 @@ mod pulls;
 mod reading_git;
 mod repositories;
 mod shop;
+mod soak;
 mod starting;
 mod supervising;
 #[allow(dead_code)]
