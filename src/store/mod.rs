@@ -2,20 +2,21 @@
 
 mod events;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use rusqlite::config::DbConfig;
-use rusqlite::{Connection, OptionalExtension, Transaction, TransactionBehavior};
+use rusqlite::{Connection, ErrorCode, Params, Row, Transaction, TransactionBehavior};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 pub use events::Event;
 
-use crate::error::{Context, Error, Result};
+use crate::error::{Error, Result};
 use crate::lane::{
     Abort, Approval, Chat, Lane, Reservation, Run, TaskReport, TaskRun, Usage, Watch,
 };
+use crate::sys::{Lock, files};
 
 const VERSION: i64 = 1;
 const SCHEMA: &str = "
@@ -37,42 +38,64 @@ records!(Lane => "lane", Run => "run", Chat => "chat", Usage => "usage", Watch =
 records!(TaskRun => "task-run", TaskReport => "task-report", Reservation => "reservation");
 records!(crate::lane::Timings => "timings");
 
-pub struct Store(Connection);
+const DAMAGED: &str =
+    "move the file away and run again: lanes, branches and ticks are adopted as they are";
+
+pub struct Store {
+    connection: Connection,
+    path: PathBuf,
+}
+
+/// Only a damaged file may be moved away, so each cause has its own next step.
+fn explain(path: &Path, error: &rusqlite::Error) -> Error {
+    let next = match error.sqlite_error_code() {
+        Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => DAMAGED,
+        Some(ErrorCode::DatabaseBusy) => "end the process that holds it, or try again",
+        _ => "see that its folder is writable and the disk has room, then try again",
+    };
+    Error::new(format!("cannot use {}: {error}", path.display())).next(next)
+}
+
+/// The file appears whole or not at all. Switching to WAL does not wait for other processes, so they take turns.
+fn create(path: &Path) -> Result<()> {
+    let _making = Lock::wait(&path.with_extension("lock"))?;
+    if path.exists() {
+        return Ok(());
+    }
+    // The log of a store that was moved away would be replayed into the new one.
+    for leftover in ["db-wal", "db-shm", "new", "new-wal", "new-shm"] {
+        let _ = std::fs::remove_file(path.with_extension(leftover));
+    }
+    let fresh = path.with_extension("new");
+    drop(files::append(&fresh)?);
+    let fill = |connection: Connection| {
+        connection.execute_batch(&format!("{SCHEMA} PRAGMA journal_mode = WAL;"))?;
+        connection.close().map_err(|failed| failed.1)
+    };
+    Connection::open(&fresh).and_then(fill).map_err(|error| explain(path, &error))?;
+    Ok(std::fs::rename(&fresh, path)?)
+}
 
 impl Store {
     /// Makes the file if there is none.
     pub fn open(path: &Path) -> Result<Self> {
-        let open = || {
-            if !path.exists() {
-                // Switching a new file to WAL does not wait for other processes, so they take turns.
-                let _making = crate::sys::Lock::wait(&path.with_extension("lock"))?;
-                let fresh = path.with_extension("new");
-                drop(crate::sys::files::append(&fresh)?);
-                Connection::open(&fresh)?
-                    .execute_batch(&format!("PRAGMA journal_mode = WAL; {SCHEMA}"))?;
-                if path.exists() {
-                    std::fs::remove_file(&fresh)?
-                } else {
-                    std::fs::rename(&fresh, path)?
-                }
-            }
-            let connection = Connection::open(path)?;
+        if !path.exists() {
+            create(path)?;
+        }
+        let connection = Connection::open(path).map_err(|error| explain(path, &error))?;
+        let store = Self { connection, path: path.into() };
+        let version: i64 = store.sql(|connection| {
             connection.busy_timeout(Duration::from_secs(10))?;
             // A hook must not wait for the disk. A power cut can lose the last writes, but not damage the file.
             connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
             connection
                 .execute_batch("PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 64;")?;
-            let version: i64 = connection.query_row("PRAGMA user_version", [], |row| row.get(0))?;
-            Ok::<_, Error>((connection, version))
-        };
-        let damaged = "if the file is damaged, move it away: lanes, branches and ticks are adopted as they are";
-        match open()
-            .context(format_args!("cannot open {}", path.display()))
-            .map_err(|error| error.next(damaged))?
-        {
-            (connection, VERSION) => Ok(Self(connection)),
-            (_, 0) => {
-                Err(Error::new(format!("{} is not a herdlane store", path.display())).next(damaged))
+            connection.query_row("PRAGMA user_version", [], |row| row.get(0))
+        })?;
+        match version {
+            VERSION => Ok(store),
+            0 => {
+                Err(Error::new(format!("{} is not a herdlane store", path.display())).next(DAMAGED))
             }
             _ => Err(Error::new(format!("{} was written by a newer herdlane", path.display()))
                 .next("upgrade herdlane")),
@@ -86,31 +109,52 @@ impl Store {
         }
         let connection = Connection::open_in_memory()?;
         connection.execute_batch(SCHEMA)?;
-        Ok(Self(connection))
+        Ok(Self { connection, path: path.into() })
+    }
+
+    fn sql<'a, T>(&'a self, work: impl FnOnce(&'a Connection) -> rusqlite::Result<T>) -> Result<T> {
+        work(&self.connection).map_err(|error| explain(&self.path, &error))
+    }
+
+    fn change(&self, statement: &str, values: impl Params) -> Result<()> {
+        self.sql(|connection| connection.prepare_cached(statement)?.execute(values).map(drop))
+    }
+
+    fn select<T>(
+        &self,
+        query: &str,
+        values: impl Params,
+        read: impl FnMut(&Row) -> rusqlite::Result<T>,
+    ) -> Result<Vec<T>> {
+        self.sql(|connection| connection.prepare_cached(query)?.query_map(values, read)?.collect())
+    }
+
+    fn decode<R: Record>(&self, key: &str, data: &str) -> Result<R> {
+        serde_json::from_str(data).map_err(|error| {
+            Error::new(format!(
+                "the {} record {key} in {} is damaged: {error}",
+                R::KIND,
+                self.path.display()
+            ))
+            .next(DAMAGED)
+        })
     }
 
     pub fn get<R: Record>(&self, key: &str) -> Result<Option<R>> {
-        let mut select =
-            self.0.prepare_cached("SELECT data FROM records WHERE kind = ?1 AND key = ?2")?;
-        select
-            .query_row([R::KIND, key], |row| row.get::<_, String>(0))
-            .optional()?
-            .map(|data| decode(key, &data))
-            .transpose()
+        let query = "SELECT data FROM records WHERE kind = ?1 AND key = ?2";
+        let found: Vec<String> = self.select(query, [R::KIND, key], |row| row.get(0))?;
+        found.first().map(|data| self.decode(key, data)).transpose()
     }
 
     /// With their keys, and in their order.
     pub fn starting_with<R: Record>(&self, prefix: &str) -> Result<Vec<(String, R)>> {
-        let mut select =
-            self.0.prepare_cached("SELECT key, data FROM records WHERE kind = ?1 AND key >= ?2 AND key < ?2 || char(1114111) ORDER BY key")?;
-        let rows = select.query_map([R::KIND, prefix], |row| {
-            Ok((row.get::<_, String>(0)?, row.get::<_, String>(1)?))
-        })?;
-        rows.map(|row| {
-            row.map_err(Error::from)
-                .and_then(|(key, data)| decode(&key, &data).map(|record| (key, record)))
-        })
-        .collect()
+        let query = "SELECT key, data FROM records WHERE kind = ?1 AND key >= ?2 AND key < ?2 || char(1114111) ORDER BY key";
+        let found: Vec<(String, String)> =
+            self.select(query, [R::KIND, prefix], |row| row.try_into())?;
+        found
+            .into_iter()
+            .map(|(key, data)| self.decode(&key, &data).map(|record| (key, record)))
+            .collect()
     }
 
     pub fn all<R: Record>(&self) -> Result<Vec<R>> {
@@ -123,19 +167,14 @@ impl Store {
     }
 
     pub fn put<R: Record>(&self, key: &str, record: &R) -> Result<()> {
-        let mut insert =
-            self.0.prepare_cached("INSERT OR REPLACE INTO records VALUES (?1, ?2, ?3)")?;
-        insert
-            .execute([R::KIND, key, &serde_json::to_string(record)?])
-            .map(drop)
-            .context("cannot write the store")
+        self.change(
+            "INSERT OR REPLACE INTO records VALUES (?1, ?2, ?3)",
+            [R::KIND, key, &serde_json::to_string(record)?],
+        )
     }
 
     pub fn delete<R: Record>(&self, key: &str) -> Result<()> {
-        self.0
-            .execute("DELETE FROM records WHERE kind = ?1 AND key = ?2", [R::KIND, key])
-            .map(drop)
-            .context("cannot write the store")
+        self.change("DELETE FROM records WHERE kind = ?1 AND key = ?2", [R::KIND, key])
     }
 
     /// Changes a record, or a new one, with no other writer in between.
@@ -161,18 +200,12 @@ impl Store {
         behavior: TransactionBehavior,
         work: impl FnOnce() -> Result<T>,
     ) -> Result<T> {
-        if !self.0.is_autocommit() {
+        if !self.connection.is_autocommit() {
             return work();
         }
         let transaction =
-            Transaction::new_unchecked(&self.0, behavior).context("cannot write the store")?;
+            self.sql(|connection| Transaction::new_unchecked(connection, behavior))?;
         let result = work()?;
-        transaction.commit().context("cannot write the store")?;
-        Ok(result)
+        self.sql(|_| transaction.commit()).map(|()| result)
     }
-}
-
-fn decode<R: Record>(key: &str, data: &str) -> Result<R> {
-    serde_json::from_str(data)
-        .context(format_args!("the store's {} record {key} is damaged", R::KIND))
 }

@@ -15,6 +15,7 @@ mod layers;
 mod likeness;
 mod looking;
 mod merging;
+mod mishaps;
 mod newcomer;
 mod pulls;
 mod reading_git;
