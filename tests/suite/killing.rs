@@ -7,8 +7,9 @@ use crate::support::project::{BATCH, BOARD, PLAN, board, plan, printed};
 
 /// A `git` that counts the watcher's calls that change something, twice each: before and after.
 /// At count `~/kill-at` it kills the watcher, so every store write falls between two such points.
-const SHIM: &str = r#"git=$(PATH=${PATH#*:} command -v git)
-[ "$PPID" = "$(cat ~/watcher)" ] || exec "$git" "$@"
+const SHIM: &str = r#"git=${PATH##*:}/git
+read -r watcher <~/watcher
+[ "$PPID" = "$watcher" ] || exec "$git" "$@"
 case "$1 $2" in
 "worktree list") exec "$git" "$@" ;;
 worktree* | update-* | reset* | "merge "* | checkout* | commit-tree* | fetch* | hook*) ;;
@@ -34,13 +35,14 @@ fn kill_everywhere(
 ) {
     for point in (first..).step_by(stride) {
         let world = make();
+        world.write(world.home.join("watcher"), "");
         world.script("../bin/git", SHIM);
         world.write(world.home.join("kill-at"), point.to_string());
         let run = format!("echo $$ >~/watcher; exec herdlane run --headless {flags}");
         let watcher = world.command("sh", &["-c", &run]).output().unwrap();
         let points = world.read(world.home.join("points"));
         eprintln!("point {point}: {:?}", points.lines().nth(point - 1));
-        std::fs::remove_file(world.root.join("bin/git")).unwrap();
+        world.write(world.home.join("kill-at"), "");
         let killed = watcher.status.signal() == Some(9);
         assert!(killed || (watcher.status.success() && point > 20), "{}", printed(&watcher));
         world.command("sh", &["-c", &run]).assert().success();
