@@ -6,6 +6,13 @@ use super::Git;
 use crate::error::Result;
 
 impl Git {
+    /// The index's file, once no other git has it locked or `limit` milliseconds have passed.
+    pub fn await_index(&self, limit: i64) -> Result<PathBuf> {
+        let index = self.git_path("index")?;
+        let free = || Ok((!index.with_extension("lock").exists()).then_some(()));
+        crate::sys::poll(limit, 20, free).map(|_| index.clone())
+    }
+
     /// For `set_index_entry`. Empty if the index has no such file.
     pub fn index_entry(&self, path: &str) -> Result<String> {
         self.run(["--literal-pathspecs", "ls-files", "-z", "--stage", "--", path])

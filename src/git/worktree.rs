@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use super::Git;
-use crate::error::{Error, Result};
-use crate::sys::{self, files};
+use crate::error::Result;
+use crate::sys::files;
 
 /// One entry of `git worktree list`.
 #[derive(Clone, Debug, Default)]
@@ -58,11 +58,8 @@ impl Git {
     /// Does what `worktree add` does after registering, so that several can run side by side.
     /// The index is written last: the files of a worktree that has one are left as they are.
     pub fn fill_worktree(&self) -> Result<()> {
-        let index = self.git_path("index")?;
         // The git of a killed herdlane goes on, and may still be at it.
-        let idle = || Ok::<_, Error>((!index.with_extension("lock").exists()).then_some(()));
-        sys::poll(60_000, 20, idle)?;
-        if !index.exists() {
+        if !self.await_index(60_000)?.exists() {
             self.run(["reset", "--hard", "--quiet", "--no-recurse-submodules"])?;
         }
         let head = self.head()?;

@@ -25,8 +25,6 @@ pub struct Lane {
     pub made: bool,
     /// The worktree is filled and `setup` has run.
     pub prepared: bool,
-    /// The ignored files that herdlane or `setup` put there, each with a stamp that an edit would change.
-    pub placed: BTreeMap<String, [i64; 4]>,
     pub socket: Option<PathBuf>,
     /// The panes that herdlane opened. The worker is in the last.
     pub panes: Vec<OwnPane>,

@@ -6,7 +6,7 @@ use std::fs;
 use super::Repo;
 use crate::error::{Error, Result};
 use crate::git::Git;
-use crate::lane::Docs;
+use crate::lane::{Docs, SECOND};
 use crate::schedule::Base;
 use crate::sys::files;
 use crate::text;
@@ -17,7 +17,7 @@ pub fn base(repo: &Repo, base: &Base, to: &str, docs: Option<&Docs>) -> Result<(
     if repo.git.current_branch()?.as_ref() == Some(&base.branch) {
         return Checkout { git: &repo.git, from: &base.commit, to, docs }.advance();
     }
-    let worktrees = repo.git.worktrees()?;
+    let worktrees = repo.checkouts()?;
     match worktrees.iter().find(|listed| listed.branch.as_ref() == Some(&base.branch)) {
         Some(listed) if listed.prunable => Err(Error::new(format!(
             "{} is checked out in {}, which is gone",
@@ -28,7 +28,9 @@ pub fn base(repo: &Repo, base: &Base, to: &str, docs: Option<&Docs>) -> Result<(
         Some(listed) => {
             Checkout { git: &Git::at(&listed.path), from: &base.commit, to, docs }.advance()
         }
-        None => repo.git.advance_branch(&base.branch, to),
+        None => {
+            repo.take_turn("worktrees").and_then(|_turn| repo.git.advance_branch(&base.branch, to))
+        }
     }
 }
 
@@ -51,6 +53,8 @@ impl Checkout<'_> {
     /// Looks first: a refused `git merge` would still lock the user's index and set `ORIG_HEAD`, at every retry.
     fn advance(&self) -> Result<()> {
         let git = self.git;
+        // An editor's `git status` has the index for a moment.
+        git.await_index(2 * SECOND)?;
         let edited: HashSet<String> = git.status()?.changes.into_iter().collect();
         let mut in_the_way =
             if edited.is_empty() { Vec::new() } else { git.changed(self.from, self.to)? };

@@ -1,6 +1,6 @@
 //! What removing a worktree would lose.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::Path;
 
@@ -17,7 +17,8 @@ use crate::text;
 const BUILD_OUTPUT: &str = "node_modules/ target/ dist/ build/ coverage/ __pycache__/ venv/ .venv/ \
     .tox/ .cache/ .gradle/ .next/ .nuxt/ .turbo/ .vite/ .svelte-kit/ .parcel-cache/ .pytest_cache/ \
     .mypy_cache/ .ruff_cache/ .dart_tool/ .zig-cache/ *.egg-info/ *.pyc *.o *.class *.tsbuildinfo \
-    .coverage .eslintcache next-env.d.ts .DS_Store";
+    _build/ .angular/ .astro/ .nyc_output/ .hypothesis/ htmlcov/ .coverage .eslintcache \
+    next-env.d.ts .DS_Store";
 
 /// A file of the user's checkout is compared with its namesake up to this size.
 const COMPARED: usize = 1 << 20;
@@ -34,7 +35,7 @@ fn disposable(repo: &Repo) -> Result<GlobSet> {
 }
 
 /// Every ignored file that is not known build output.
-pub fn ignored_files(repo: &Repo, git: &Git) -> Result<Vec<String>> {
+fn ignored_files(repo: &Repo, git: &Git) -> Result<Vec<String>> {
     let (disposable, mut found, mut entries) = (disposable(repo)?, Vec::new(), git.ignored()?);
     while let Some(entry) = entries.pop() {
         if disposable.is_match(&entry) {
@@ -54,11 +55,42 @@ pub fn ignored_files(repo: &Repo, git: &Git) -> Result<Vec<String>> {
     Ok(found)
 }
 
+/// Ignored files that herdlane or `setup` made, each with a stamp that an edit would change.
+/// They can be many, so they stay out of the lane's record, which every pass reads.
+type Placed = BTreeMap<String, Option<[i64; 4]>>;
+
+const PLACED: &str = "placed.json";
+
+fn placed(repo: &Repo, lane: &Lane) -> Placed {
+    let bytes = fs::read(repo.lane_file(&lane.name, PLACED)).unwrap_or_default();
+    serde_json::from_slice(&bytes).unwrap_or_default()
+}
+
+/// Notes which ignored files `place` makes, also if it fails. Unless the worktree is `fresh`, a person may
+/// have put files there, such as to make `setup` work, and those stay theirs.
+pub fn noting_placed(
+    repo: &Repo,
+    lane: &Lane,
+    fresh: bool,
+    place: impl FnOnce() -> Result<()>,
+) -> Result<()> {
+    let look = || -> Result<Placed> {
+        let paths = ignored_files(repo, &Git::at(&lane.worktree))?.into_iter();
+        Ok(paths.map(|path| (path.clone(), files::stamp(&lane.worktree.join(path)))).collect())
+    };
+    let (known, before) = (placed(repo, lane), if fresh { Placed::new() } else { look()? });
+    let outcome = place();
+    let mut after = look()?;
+    after.retain(|path, _| before.get(path).is_none_or(|old| known.get(path) == Some(old)));
+    files::write(&repo.lane_file(&lane.name, PLACED), serde_json::to_vec(&after)?).and(outcome)
+}
+
 /// One reason for each kind of thing that only this worktree has. Its branch is judged apart.
 pub fn of(repo: &Repo, lane: &Lane) -> Result<Vec<String>> {
     let (git, status) = (Git::at(&lane.worktree), work::inspect(lane)?);
     let mut ignored = ignored_files(repo, &git)?;
-    ignored.retain(|path| !is_replaceable(repo, lane, path));
+    let placed = placed(repo, lane);
+    ignored.retain(|path| !is_replaceable(repo, lane, &placed, path));
     let (mut in_submodules, mut unpushed) = (Vec::new(), BTreeSet::new());
     look_into_submodules(repo, &git, "", &mut in_submodules, &mut unpushed)?;
     for (name, git_dir) in git.modules()? {
@@ -79,16 +111,16 @@ pub fn of(repo: &Repo, lane: &Lane) -> Result<Vec<String>> {
 }
 
 /// As herdlane or `setup` placed it, or the same as in the user's checkout.
-fn is_replaceable(repo: &Repo, lane: &Lane, path: &str) -> bool {
+fn is_replaceable(repo: &Repo, lane: &Lane, placed: &Placed, path: &str) -> bool {
     let (file, original) = (lane.worktree.join(path), repo.checkout().join(path));
     // Removing a link that we made leaves what it points to.
-    let untouched = |stamp: &[i64; 4]| file.is_symlink() || files::stamp(&file) == Some(*stamp);
+    let untouched = |stamp: &Option<_>| file.is_symlink() || files::stamp(&file) == *stamp;
     // The checkout's file may be a link into the lane.
     let bytes = |file: &Path| {
         let plain = file.is_file() && files::resolve(file) == file;
         plain.then(|| files::read(file, COMPARED).ok()?.filter(|bytes| bytes.len() <= COMPARED))?
     };
-    lane.placed.get(path).is_some_and(untouched)
+    placed.get(path).is_some_and(untouched)
         || bytes(&original).is_some_and(|original| bytes(&file) == Some(original))
 }
 

@@ -1,6 +1,5 @@
 //! Making a worktree ready for work: checkout, `.worktreeinclude`, `setup`, and taking in the base.
 
-use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
@@ -12,7 +11,7 @@ use crate::git::Git;
 use crate::lane::Lane;
 use crate::schedule::Base;
 use crate::store::Store;
-use crate::sys::{Lock, files};
+use crate::sys::Lock;
 
 /// Adopts whatever an earlier attempt left. `job` shows others what takes long.
 pub fn lane(repo: &Repo, store: &Store, job: &Lock, lane: &mut Lane, base: &Base) -> Result<()> {
@@ -32,21 +31,11 @@ pub fn lane(repo: &Repo, store: &Store, job: &Lock, lane: &mut Lane, base: &Base
         return Err(error);
     }
     *lane = store.update(&lane.name, |lane: &mut Lane| lane.port = Some(port))?;
-    let places = !repo.config.setup.is_empty() || repo.checkout().join(include::FILE).exists();
-    let ignored = |look: bool| -> Result<BTreeMap<String, [i64; 4]>> {
-        let paths = if look { leftovers::ignored_files(repo, &git)? } else { Vec::new() };
-        let stamp = |path: &String| files::stamp(&git.folder.join(path)).unwrap_or_default();
-        Ok(paths.iter().map(|path| (path.clone(), stamp(path))).collect())
-    };
-    // After a failed attempt, a person may have put files here to make `setup` work.
-    let before = ignored(places && fresh.is_none())?;
-    let outcome = furnish(repo, job, lane, &git);
-    let mut placed = ignored(places)?;
-    placed.retain(|path, _| before.get(path).is_none_or(|old| lane.placed.get(path) == Some(old)));
-    *lane = store.update(&lane.name, |lane: &mut Lane| {
-        (lane.placed, lane.prepared) = (placed, outcome.is_ok())
-    })?;
-    outcome
+    if !repo.config.setup.is_empty() || repo.checkout().join(include::FILE).exists() {
+        leftovers::noting_placed(repo, lane, fresh.is_some(), || furnish(repo, job, lane, &git))?;
+    }
+    *lane = store.update(&lane.name, |lane: &mut Lane| lane.prepared = true)?;
+    Ok(())
 }
 
 fn furnish(repo: &Repo, job: &Lock, lane: &Lane, git: &Git) -> Result<()> {

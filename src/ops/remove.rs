@@ -95,7 +95,7 @@ fn judge(repo: &Repo, lane: &Lane, runs: &[Run]) -> Result<Doomed> {
     if !lane.made {
         return Ok(Doomed { worktree: None, branch: None });
     }
-    let (refs, all) = (repo.git.refs()?, repo.git.worktrees()?);
+    let (refs, all) = (repo.git.refs()?, repo.checkouts()?);
     let base = repo.base(&refs)?;
     // The main worktree is listed first.
     let worktree = all
@@ -172,6 +172,9 @@ fn dismantle(
         let force = !(listed.prunable || git.gitlinks()?.is_empty() && git.modules()?.is_empty());
         remove_worktree(repo, &listed.path, force)?;
     }
+    if lane.made {
+        repo.take_turn("worktrees").map(|_turn| prune_parent(&lane.worktree))?;
+    }
     docs_branch(repo, store, lane, doomed.branch.as_deref())?;
     if let Some(tip) = doomed.branch {
         repo.git.delete_branch(&lane.branch, &tip)?;
@@ -192,19 +195,15 @@ fn dismantle(
     })
 }
 
-/// A documentation branch goes with the board's last lane. `proven`: that lane's tip, whose content is on the base.
+/// Removes the board's documentation branch once it has landed. `proven`: a commit whose content is on the base.
 fn docs_branch(repo: &Repo, store: &Store, lane: &Lane, proven: Option<&str>) -> Result<()> {
     let Some(docs) = store.get::<Watch>(&lane.board)?.and_then(|watch| watch.docs) else {
         return Ok(());
     };
     let (git, refs) = (&repo.git, repo.git.refs()?);
     let base = repo.base(&refs)?;
-    let in_use = store
-        .all::<Lane>()?
-        .iter()
-        .any(|other| other.board == lane.board && other.name != lane.name)
-        || docs.branch == base.branch
-        || git.worktrees()?.iter().any(|listed| listed.branch.as_ref() == Some(&docs.branch));
+    let in_use = docs.branch == base.branch
+        || repo.checkouts()?.iter().any(|listed| listed.branch.as_ref() == Some(&docs.branch));
     if !in_use
         && refs.branch(&docs.branch) == Some(&docs.commit)
         && (proven.is_some_and(|tip| git.is_ancestor(&docs.commit, tip) == Ok(true))
@@ -217,10 +216,12 @@ fn docs_branch(repo: &Repo, store: &Store, lane: &Lane, proven: Option<&str>) ->
 
 fn remove_worktree(repo: &Repo, path: &Path, force: bool) -> Result<()> {
     let _turn = repo.take_turn("worktrees")?;
-    repo.git.remove_worktree(path, force)?;
-    // Fails, rightly, while anything else is in the lanes' folder.
-    let _ = path.parent().map(std::fs::remove_dir);
-    Ok(())
+    repo.git.remove_worktree(path, force).map(|()| prune_parent(path))
+}
+
+/// Fails, rightly, while anything else is in the lanes' folder.
+fn prune_parent(worktree: &Path) {
+    let _ = worktree.parent().map(std::fs::remove_dir);
 }
 
 /// Takes back a worktree that this very attempt registered and could not fill, and the branch if it made that.
@@ -240,8 +241,7 @@ pub(super) fn gate_worktrees(repo: &Repo) -> Result<()> {
     let name = gate::folder_name(repo);
     let is_gate =
         |path: &Path| path.file_name().is_some_and(|own| own.to_string_lossy().starts_with(&name));
-    let worktrees = repo.take_turn("worktrees").and_then(|_turn| repo.git.worktrees())?;
-    for listed in worktrees.iter().filter(|listed| is_gate(&listed.path)) {
+    for listed in repo.checkouts()?.iter().filter(|listed| is_gate(&listed.path)) {
         process::end(|| process::marked(&listed.path, &[(gate::MARK, "1".into())]));
         remove_worktree(repo, &listed.path, true)?;
     }

@@ -11,7 +11,7 @@ use super::Env;
 use crate::config::{self, Config, Merge};
 use crate::document::{Board, MAX_BYTES, Problem, Source};
 use crate::error::{Error, Result};
-use crate::git::{Git, Refs};
+use crate::git::{Git, Listed, Refs};
 use crate::lane::{Lane, Watch};
 use crate::schedule::Base;
 use crate::store::Store;
@@ -223,6 +223,11 @@ impl Repo {
 
     pub fn current_base(&self) -> Result<Base> {
         self.base(&self.git.refs()?)
+    }
+
+    /// Every worktree. git trips over one that is only half registered, so this waits its turn.
+    pub fn checkouts(&self) -> Result<Vec<Listed>> {
+        self.take_turn("worktrees").and_then(|_turn| self.git.worktrees())
     }
 
     /// The folder that holds the lanes' worktrees.

@@ -48,13 +48,25 @@ pub fn warnings(snapshot: &Snapshot) -> BTreeMap<&str, Warning> {
         let inherited = |path: &str| {
             snapshot.watch.docs.as_ref().is_some_and(|docs| docs.files.iter().any(|f| f == path))
         };
+        let (squashed, own) = (squashed_writes(snapshot, name), lane.claims.clone());
+        let (squashed, own) = (squashed.coverage(), own.coverage());
         lane.files = touched(work)
             .filter(|path| !snapshot.plans.contains_key(*path) && !inherited(path))
+            .filter(|path| own(path) || !squashed(path))
             .collect();
         let reworded = work.edits.iter().filter(|edit| !inherited(&edit.path) && rewords(edit));
         lane.reworded = reworded.map(|edit| edit.path.as_str()).collect();
     }
     compare(&lanes)
+}
+
+/// The writes of rows that were squashed from under the lane's live row. git still counts those as the lane's changes.
+fn squashed_writes(snapshot: &Snapshot, lane: &str) -> Claims {
+    let runs = || snapshot.runs.iter().filter(|run| run.lane == lane && snapshot.config.squash);
+    let begun = runs().find(|run| run.is_live()).map(|run| run.started_at);
+    let under = runs().filter(|run| run.landed_at > begun);
+    let claims = under.filter_map(|run| Some(Claims::of(snapshot.plan(&run.plan)?, &run.phases)));
+    Claims { writes: claims.flat_map(|claims| claims.writes).collect(), ..Claims::default() }
 }
 
 fn touched(work: &Work) -> impl Iterator<Item = &str> {

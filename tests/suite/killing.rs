@@ -25,36 +25,33 @@ code=$?
 point after "$1" "$2"
 exit $code"#;
 
-/// `stride` and `first` share the points among several tests.
-fn kill_everywhere(
-    make: fn() -> World,
-    flags: &str,
-    check: fn(&World),
-    first: usize,
-    stride: usize,
-) {
-    for point in (first..).step_by(stride) {
+/// Runs the board twice, and says whether the first run was killed.
+fn run_twice(world: &World, flags: &str) -> bool {
+    let run = format!("echo $$ >~/watcher; exec herdlane run {flags}");
+    let first = world.command("sh", &["-c", &run]).output().unwrap();
+    let killed = first.status.signal() == Some(9);
+    assert!(killed || first.status.success(), "{}", printed(&first));
+    world.command("sh", &["-c", &run]).assert().success();
+    world.assert_no_lanes();
+    assert_eq!(world.git(&["worktree", "list"]).lines().count(), 1);
+    assert_eq!(world.read(world.home.join(".local/state/herdlane/ports.json")), "{}");
+    killed
+}
+
+/// Every second point from `first`: those before the calls, or those after them.
+fn kill_everywhere(make: fn() -> World, flags: &str, check: fn(&World), first: usize) {
+    for point in (first..).step_by(2) {
         let world = make();
         world.write(world.home.join("watcher"), "");
         world.script("../bin/git", SHIM);
         world.write(world.home.join("kill-at"), point.to_string());
-        let run = format!("echo $$ >~/watcher; exec herdlane run --headless {flags}");
-        let watcher = world.command("sh", &["-c", &run]).output().unwrap();
-        let points = world.read(world.home.join("points"));
-        eprintln!("point {point}: {:?}", points.lines().nth(point - 1));
-        world.write(world.home.join("kill-at"), "");
-        let killed = watcher.status.signal() == Some(9);
-        assert!(killed || (watcher.status.success() && point > 20), "{}", printed(&watcher));
-        world.command("sh", &["-c", &run]).assert().success();
-
+        eprintln!("point {point}");
+        let killed = run_twice(&world, flags);
         check(&world);
-        world.assert_no_lanes();
-        assert_eq!(world.git(&["worktree", "list"]).lines().count(), 1);
-        assert_eq!(world.read(world.home.join(".local/state/herdlane/ports.json")), "{}");
         assert_eq!(world.git(&["status", "--short"]), format!(" M {BOARD}\n?? mine"));
         assert_eq!(world.read("mine"), "mine");
         if !killed {
-            return;
+            return assert!(point > 20);
         }
     }
 }
@@ -81,7 +78,7 @@ fn merges(first: usize) {
         assert_eq!(subjects(world), format!("Merge branch 'lane/a' (P1 of {PLAN})\nPlan\nStart"));
         assert_eq!((world.read("a.txt"), world.worked().len()), ("P1\n".into(), 2));
     };
-    kill_everywhere(make, "", check, first, 2);
+    kill_everywhere(make, "--headless", check, first);
 }
 
 /// Two rows of one lane, from a documentation branch, each squashed.
@@ -100,7 +97,7 @@ fn squashes(first: usize) {
         assert_eq!(world.read(PLAN), plan(2).replace("[ ]", "[x]"));
         assert_eq!(world.git(&["branch", "--list", "docs*"]), "");
     };
-    kill_everywhere(make, "--docs-branch", check, first, 2);
+    kill_everywhere(make, "--headless --docs-branch", check, first);
 }
 
 #[test]
@@ -121,4 +118,25 @@ fn before_each_effect_of_squashes_from_a_documentation_branch() {
 #[test]
 fn after_each_effect_of_squashes_from_a_documentation_branch() {
     squashes(2);
+}
+
+#[test]
+fn after_each_change_in_herdr() {
+    for change in 1.. {
+        let world = World::fake();
+        world.project("merge: auto\n", &["a", "↳"]);
+        world.faults(|faults| faults.fatal_change = Some(change));
+        eprintln!("change {change}");
+        let killed = run_twice(&world, "");
+        assert_eq!(
+            world.prompts(),
+            ["P1", "P2"].map(|row| format!("/herdlane:implement lane a, {row}"))
+        );
+        assert_eq!((world.read("a.txt"), subjects(&world).lines().count()), ("P1\nP2\n".into(), 4));
+        let panes = world.herdr("pane.list", serde_json::json!({})).unwrap();
+        assert!(!panes.to_string().contains("repo.lanes"), "{panes}");
+        if !killed {
+            return assert!(change > 5);
+        }
+    }
 }

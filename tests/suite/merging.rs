@@ -335,15 +335,15 @@ fn a_coming_conflict_shows_before_either_lane_finishes() {
 }
 
 #[test]
-fn ticks_and_declared_writes_raise_no_warning() {
-    let world = World::batch("", &["a", "b"]);
-    for (lane, part) in [("a", "part1"), ("b", "part2")] {
-        world.after_work(
-            lane,
-            &format!("mkdir {part}; git mv {lane}.txt {part}; git commit -qm Move"),
-        );
-    }
-    world.finish_rows();
+fn ticks_declared_writes_and_a_squashed_row_raise_no_warning() {
+    let world = World::batch("squash: true\n", &["a", "↳", "b"]);
+    let tidy = "mkdir part${row#P}; git mv $HERDLANE_LANE.txt part${row#P}; git commit -qm Move";
+    world.after_work("a", &format!("{tidy}; [ $row = P1 ] || {{ touch ~/moved; sleep 600; }}"));
+    world.after_work("b", tidy);
+    let _watcher = world.spawn(RUN);
+    world.until("the second row", || world.home.join("moved").exists());
+    world.wait_state("b", "ready");
+    world.succeeds(&["merge", "a"]);
     for row in crate::support::items(&world.status()["rows"]) {
         assert_eq!([&row["conflicts"], &row["undeclared"]], [&json!([]); 2]);
     }

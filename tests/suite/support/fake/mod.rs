@@ -20,6 +20,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use nix::sys::signal::{Signal, kill};
 use nix::sys::stat::Mode;
 use serde_json::{Value, json};
 
@@ -60,6 +61,8 @@ pub struct Faults {
     pub outage: Option<Outage>,
     /// How long a new agent reads `unknown`. The default is 0.3 s; herdr takes over 3 s.
     pub settle: Option<Duration>,
+    /// Once this many requests have changed something, the process whose id is in `~/watcher` is killed unanswered.
+    pub fatal_change: Option<usize>,
 }
 
 #[derive(Clone, Copy)]
@@ -225,6 +228,15 @@ fn exchange(shared: &Shared, mut stream: &UnixStream) -> io::Result<()> {
     } else {
         Err(methods::error("invalid_request", "invalid request: missing field `id` or `params`"))
     };
+    let changes = [".create", ".open", ".close", ".start", ".send_input", ".send_keys"];
+    if outcome.is_ok() && changes.iter().any(|verb| method.ends_with(verb)) {
+        let fatal = &mut lock(&shared.faults).fatal_change;
+        if *fatal == Some(1) {
+            let watcher = fs::read_to_string(shared.home.join("watcher"))?;
+            kill(super::pid(watcher.trim().parse().unwrap()), Signal::SIGKILL)?;
+        }
+        *fatal = fatal.filter(|&left| left > 1).map(|left| left - 1);
+    }
     let mut reply = match outcome {
         Ok(result) => json!({ "id": id, "result": result }),
         Err(error) => json!({ "id": id, "error": error }),
