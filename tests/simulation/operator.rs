@@ -1,0 +1,124 @@
+//! A person who does what `status` says, and nothing more.
+
+use herdlane::lane::*;
+use herdlane::schedule::Outcome;
+
+use crate::agent::{Line, PERSONAL};
+use crate::world::World;
+
+impl World {
+    /// Looks again and again. `seen`: the last look. What has passed by itself since is left alone.
+    pub fn attend(&mut self, seen: Vec<Outcome>) {
+        let mut outcomes = self.watcher.decision.outcomes.clone();
+        outcomes.retain(|outcome| {
+            outcome.reason.as_ref().is_some_and(|reason| reason.next("").is_some())
+        });
+        for outcome in outcomes.iter().filter(|outcome| seen.contains(outcome)) {
+            let (lane, reason) = (
+                outcome.run.as_ref().map_or("", |run| &run.lane),
+                outcome.reason.as_ref().unwrap(),
+            );
+            self.tell(format_args!("{lane}: the operator reads: {reason}"));
+            self.check_need(reason);
+            match (reason, outcome.run.as_ref().and_then(|run| run.review.pull.as_ref())) {
+                (Reason::Needs { approvals, .. }, _) if !approvals.is_empty() => {
+                    self.store.approved = true
+                }
+                (Reason::Obstacle(_), _) => self.clear_the_way(lane),
+                (Reason::Question(_) | Reason::Stalled { .. } | Reason::Interrupted, _) => {
+                    _ = self.send(lane)
+                }
+                (
+                    Reason::Exited { .. }
+                    | Reason::Gone(_)
+                    | Reason::Stopped(_)
+                    | Reason::Failed(_),
+                    _,
+                ) => _ = self.restart(lane),
+                (Reason::TickedElsewhere { .. }, _) => _ = self.stop(lane),
+                (Reason::Pull { .. }, Some(pull)) if pull.is_open() => self.merge_pull(pull.number),
+                (Reason::AwaitsMerge | Reason::Pull { .. }, _) => self.want_merge(lane),
+                _ => continue,
+            }
+            self.ring();
+        }
+        self.later(5 * SECOND..40 * SECOND, move |world| world.attend(outcomes));
+    }
+
+    /// Answers the dialog, or sends or deletes the draft.
+    pub fn clear_the_way(&mut self, lane: &str) {
+        let sends = self.dice.one_in(2);
+        let Some(agent) = self.agent(lane) else { return };
+        if !std::mem::take(&mut agent.dialog) && agent.input.take() == Some(PERSONAL) && sends {
+            self.submit(lane, PERSONAL);
+        }
+        self.notice(SECOND);
+    }
+
+    /// The lane's newest row, with nobody else at work on it.
+    fn hold(&self, lane: &str) -> Option<Run> {
+        self.run(lane).filter(|run| run.is_live() && !self.watcher.jobs.contains(lane)).cloned()
+    }
+
+    pub fn send(&mut self, lane: &str) -> Option<()> {
+        let (run, now, is_batch) = (self.hold(lane)?, self.now, self.is_batch());
+        if !is_batch {
+            let Worker::Agent { reading, .. } = self.worker(&self.store.lanes[lane].clone()) else {
+                return None;
+            };
+            if reading.obstacle().is_some()
+                || run.order.is_some_and(|order| order.why.needs_fresh_chat())
+            {
+                return None;
+            }
+            self.submit(lane, Line { text: "a message", order: None });
+        }
+        self.update(&run.key(), |run| {
+            run.reopen();
+            (run.halt, run.tries) = (None, Tries::default());
+            if is_batch { run.feedback_due = true } else { run.told_at = run.told_at.max(now) }
+        });
+        Some(())
+    }
+
+    pub fn stop(&mut self, lane: &str) -> Option<()> {
+        let run = self.hold(lane).filter(|_| self.is_closable(lane, true))?;
+        self.update(&run.key(), |run| run.halt = Some(Halt::Stopped));
+        self.close_pane(lane);
+        Some(())
+    }
+
+    pub fn restart(&mut self, lane: &str) -> Option<()> {
+        let (run, now) = (self.hold(lane).filter(|run| run.finish.is_none())?, self.now);
+        if self.worker(&self.store.lanes[lane].clone()) == Worker::Batch
+            || self.agent(lane).is_some()
+        {
+            if !self.is_closable(lane, true) {
+                // The command names the draft that keeps the pane open.
+                self.clear_the_way(lane);
+                return None;
+            }
+            self.close_pane(lane);
+        }
+        let why = match run.order {
+            Some(order) if order.why.needs_fresh_chat() => order.why,
+            _ if run.feedback_due => Why::Repair,
+            _ => Why::Resume,
+        };
+        self.update(&run.key(), |run| {
+            *run = Run {
+                halt: None,
+                tries: Tries::default(),
+                repairs: 0,
+                feedback_due: false,
+                ..run.ordered(why, now, 0)
+            }
+        });
+        Some(())
+    }
+
+    pub fn want_merge(&mut self, lane: &str) {
+        let finished = |run: &&mut Run| run.lane == lane && run.is_live() && run.finish.is_some();
+        self.store.runs.values_mut().filter(finished).for_each(|run| run.merge_wanted = true);
+    }
+}

@@ -1,0 +1,310 @@
+//! `ops::watch` and `ops::observe` around the real decision. A look takes time, and the world moves on during it.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use herdlane::document::{Board, Plan, Source};
+use herdlane::lane::*;
+use herdlane::schedule::{self, Action, Base, Decision, Graph, Job, Plans, Seen, Snapshot};
+
+use crate::clock::Sim;
+use crate::mishaps::Mishap;
+use crate::project::{self, BOARD, PLAN, Phases, Row};
+use crate::world::{Store, World};
+
+/// Which rows start. Only the first is the product's; the others are there to be compared with it.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Policy {
+    #[default]
+    LongestChain,
+    /// Whatever may start, from the top of the board down.
+    RowOrder,
+    /// Nothing starts until all that has started is merged.
+    Waves,
+}
+
+struct Documents {
+    rows: Rc<[Row]>,
+    ticks: Phases,
+    parsed: (Arc<Board>, Arc<Plans>, Arc<Graph>),
+}
+
+#[derive(Default)]
+pub struct Watcher {
+    pub policy: Policy,
+    /// Counts the crashes.
+    pub life: u32,
+    pub is_down: bool,
+    passing: bool,
+    due: Option<Time>,
+    /// The lanes that it has a job on.
+    pub jobs: BTreeSet<String>,
+    pub merging: Option<String>,
+    pub surveying: bool,
+    /// What `status` would show.
+    pub decision: Rc<Decision>,
+    plans: HashMap<Phases, Arc<Plan>>,
+    documents: Option<Documents>,
+}
+
+impl World {
+    pub fn crash(&mut self) {
+        self.tell(format_args!("the watcher dies"));
+        let (life, plans) = (self.watcher.life + 1, std::mem::take(&mut self.watcher.plans));
+        self.watcher = Watcher { life, plans, is_down: true, ..Watcher::default() };
+        self.later(0..8 * SECOND, |world| {
+            (world.watcher.is_down, world.watcher.due) = (false, None);
+            world.wake(0);
+        });
+    }
+
+    /// A hook or a command rings the bell.
+    pub fn ring(&mut self) {
+        if !self.strikes(Mishap::LostEvent, 2) {
+            self.wake(0);
+        }
+    }
+
+    /// Something changed that the watcher looks at every `period`.
+    pub fn notice(&mut self, period: Time) {
+        if !self.strikes(Mishap::LostEvent, 2) {
+            let delay = self.dice.time(0..period);
+            self.wake(delay);
+        }
+    }
+
+    pub fn wake(&mut self, delay: Time) {
+        if self.watcher.due.is_none_or(|due| self.now + delay < due) {
+            self.watcher.due = Some(self.now + delay);
+            self.later(delay..delay + 1, World::pass_if_due);
+        }
+    }
+
+    fn pass_if_due(&mut self) {
+        let (now, watcher) = (self.now, &mut self.watcher);
+        if !watcher.is_down && !watcher.passing && watcher.due.take_if(|due| *due <= now).is_some()
+        {
+            watcher.passing = true;
+            self.spawn(|sim| async move {
+                let until = sim.pass().await;
+                sim.with(|world| {
+                    world.watcher.passing = false;
+                    world.wake((until - world.now).max(0));
+                    world.pass_if_due();
+                });
+            });
+        }
+    }
+
+    pub fn worker(&mut self, lane: &Lane) -> Worker {
+        if self.place(&lane.name).batch.is_some() {
+            return Worker::Batch;
+        }
+        if lane.launch.as_ref().is_none_or(|launch| launch.pane.is_none()) {
+            return Worker::Absent { restarted: false };
+        }
+        match (self.look(&lane.name), &self.place(&lane.name).pane) {
+            (Look::Unreadable(why), _) => Worker::Unknown(why),
+            (_, None) => Worker::PaneClosed,
+            (Look::Agent(reading), Some(pane)) => {
+                Worker::Agent { reading, restarted: pane.restarted }
+            }
+            (_, Some(pane)) => Worker::Absent { restarted: pane.restarted },
+        }
+    }
+
+    fn plan(&mut self, ticks: Phases) -> Arc<Plan> {
+        let parse = || {
+            Plan::parse(Source::new(PLAN, project::plan(&self.rows, ticks)), &self.config.headings)
+                .into()
+        };
+        self.watcher.plans.entry(ticks).or_insert_with(parse).clone()
+    }
+
+    fn work_of(&mut self, lane: &str, inspect: bool) -> Result<Work, String> {
+        let head = self.head(lane).filter(|_| !self.strikes(Mishap::UnreadableListing, 30));
+        let head = head.ok_or("git does not answer")?;
+        let edit = Edit {
+            path: PLAN.into(),
+            before: Some(self.plan(head.forked)),
+            after: Ok(self.plan(head.ticks)),
+        };
+        let place = self.place(lane);
+        Ok(Work {
+            head: place.head.unwrap().to_string(),
+            uncommitted: inspect.then(|| place.dirty.then(|| "file".into()).into_iter().collect()),
+            edits: vec![edit],
+            ..Work::default()
+        })
+    }
+
+    fn documents(&mut self) -> Option<(Arc<Board>, Arc<Plans>, Arc<Graph>)> {
+        let (rows, ticks) = (self.board.clone()?, self.commits[self.base].ticks);
+        let known = self
+            .watcher
+            .documents
+            .take()
+            .filter(|known| Rc::ptr_eq(&known.rows, &rows) && known.ticks == ticks);
+        let documents = known.unwrap_or_else(|| {
+            let board =
+                Board::parse(Source::new(BOARD, project::board(&rows)), &self.config.headings);
+            let plans = Plans::from([(PLAN.into(), Ok(self.plan(ticks)))]);
+            let mut graph = Graph::new(&board, &plans, &self.config);
+            if self.watcher.policy == Policy::RowOrder {
+                graph.nodes.iter_mut().for_each(|node| node.chain = 0);
+            }
+            Documents { rows, ticks, parsed: (board.into(), plans.into(), graph.into()) }
+        });
+        Some(self.watcher.documents.insert(documents).parsed.clone())
+    }
+
+    fn record(&mut self, action: &Action) {
+        let run = match action {
+            Action::Record { before, after, event }
+                if self.store.runs.get(&before.key()) == Some(before) =>
+            {
+                self.tell(format_args!(
+                    "{}: record {} {:?} {event}",
+                    after.lane,
+                    after.label(),
+                    after.order
+                ));
+                self.check_record(before, after);
+                after
+            }
+            Action::Begin { run, .. } => {
+                self.tell(format_args!("{}: begin {}", run.lane, run.label()));
+                self.check_start(run);
+                let fresh =
+                    || Lane { name: run.lane.clone(), board: BOARD.into(), ..Lane::default() };
+                self.store.lanes.entry(run.lane.clone()).or_insert_with(fresh).kept = None;
+                run
+            }
+            _ => return,
+        };
+        self.store.runs.insert(run.key(), run.clone());
+    }
+
+    fn start_job(&mut self, action: Action) {
+        let watcher = &mut self.watcher;
+        let is_free = match &action {
+            Action::Dispatch(Run { lane, .. }) | Action::Clean(lane) => {
+                watcher.jobs.insert(lane.clone())
+            }
+            Action::Land(run) => {
+                watcher.merging.is_none() && watcher.merging.replace(run.key()).is_none()
+            }
+            Action::Survey => !std::mem::replace(&mut watcher.surveying, true),
+            _ => false,
+        };
+        if is_free {
+            self.spawn(|sim| async move {
+                sim.pause(1..10).await;
+                match &action {
+                    Action::Dispatch(run) => sim.dispatch(run).await,
+                    Action::Land(run) => sim.land(run).await,
+                    Action::Clean(lane) => sim.clean(lane).await,
+                    _ => sim.survey().await,
+                }
+                sim.with(|world| {
+                    match &action {
+                        Action::Dispatch(Run { lane, .. }) | Action::Clean(lane) => {
+                            _ = world.watcher.jobs.remove(lane)
+                        }
+                        Action::Land(_) => world.watcher.merging = None,
+                        _ => world.watcher.surveying = false,
+                    }
+                    world.wake(0);
+                });
+            });
+        }
+    }
+}
+
+impl Sim {
+    /// Records, then panes, then git. `None` without a board.
+    async fn observe(&self) -> Option<Snapshot> {
+        let (jobs, merging, store) = self.with(|world| {
+            world.checker.looked_at = world.now;
+            (world.watcher.jobs.clone(), world.watcher.merging.clone(), world.store.clone())
+        });
+        let Store { runs, lanes, mut chats, approved, contact } = store;
+        let runs: Vec<Run> = runs.into_values().collect();
+        let newest: BTreeMap<_, _> = runs
+            .iter()
+            .filter(|run| run.is_live())
+            .map(|run| (run.lane.clone(), run.finish.is_none()))
+            .collect();
+        let at_work = |lane: &str| newest.get(lane) == Some(&true);
+        self.pause(1..20).await;
+        let workers: Vec<Worker> = self.with(|world| {
+            let worker = |lane: &Lane| match at_work(&lane.name)
+                || world.place(&lane.name).batch.is_some()
+            {
+                true => world.worker(lane),
+                false => Worker::Absent { restarted: false },
+            };
+            lanes.values().map(worker).collect()
+        });
+        self.pause(1..20).await;
+        self.with(|world| {
+            let (board, plans, graph) = world.documents()?;
+            world.checker.board = world.board.clone()?;
+            let see = |(lane, worker): (&String, Worker)| {
+                let job = jobs.contains(lane).then_some(Job { doing: None });
+                let work =
+                    world.work_of(lane, at_work(lane) && job.is_none() && !worker.is_running());
+                (lane.clone(), Seen { job, worker, chat: chats.remove(lane), work })
+            };
+            let seen: BTreeMap<_, _> = lanes.keys().zip(workers).map(see).collect();
+            let approval = || Approval { plan: PLAN.into(), name: "User: go".into() };
+            Some(Snapshot {
+                now: world.now,
+                config: world.config.clone(),
+                watch: Watch { contact, ..Watch::default() },
+                board,
+                base: Base { commit: world.base.to_string(), ..Base::default() },
+                plans,
+                graph,
+                runs,
+                lanes,
+                seen,
+                approvals: approved.then(approval).into_iter().collect(),
+                merging,
+            })
+        })
+    }
+
+    /// Returns when the next pass is due.
+    async fn pass(&self) -> Time {
+        loop {
+            let Some(snapshot) = self.observe().await else {
+                return self.with(|world| world.now + 2 * SECOND);
+            };
+            let mut decision = schedule::decide(&snapshot);
+            if self.with(|world| world.watcher.policy == Policy::Waves)
+                && snapshot.runs.iter().any(Run::is_live)
+            {
+                decision.actions.retain(|action| !matches!(action, Action::Begin { .. }));
+            }
+            self.with(|world| world.check_decision(&decision));
+            let is_record =
+                |action: &&Action| matches!(action, Action::Record { .. } | Action::Begin { .. });
+            if decision.actions.iter().any(|action| is_record(&action)) {
+                for action in decision.actions.iter().filter(is_record) {
+                    self.effect(|world| world.record(action)).await;
+                }
+                continue;
+            }
+            let blind = decision.outcomes.iter().any(|outcome| outcome.state == State::Unknown);
+            let usual = snapshot.now + if blind { SECOND } else { 30 * SECOND };
+            let until = decision.until.map_or(usual, |until| until.min(usual));
+            self.with(|world| {
+                decision.actions.iter().for_each(|action| world.start_job(action.clone()));
+                world.watcher.decision = decision.into();
+            });
+            return until;
+        }
+    }
+}
