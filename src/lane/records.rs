@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::Time;
+use super::{SECOND, Time};
 use crate::config::Merge;
 use crate::document::PhaseId;
 use crate::pull::{Contact, Review};
@@ -95,6 +95,8 @@ pub struct Run {
     /// What the worker is to be told next.
     pub order: Option<Order>,
     pub told_at: Time,
+    /// The last order for which something may have been typed.
+    pub typed_for: Time,
     pub halt: Option<Halt>,
     /// What sent the row back. `brief` shows it until the row is finished again.
     pub feedback: Option<String>,
@@ -146,7 +148,22 @@ pub struct Order {
     pub at: Time,
     pub why: Why,
     pub not_before: Time,
+    /// Attempts that failed before they had typed anything.
+    pub misses: u32,
 }
+
+/// How an attempt to carry out an order ended.
+#[derive(Debug)]
+pub enum Dispatched {
+    Done,
+    /// Something is in the way that passes, or that a person is told of.
+    Later,
+    /// It failed with nothing typed, as after one unanswered look, so another attempt does no harm.
+    Missed(String),
+    Failed(String),
+}
+
+const MISSES: u32 = 5;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -195,7 +212,21 @@ impl Run {
     pub fn ordered(&self, why: Why, now: Time, delay: Time) -> Self {
         // Later than every earlier order, even within one millisecond.
         let at = now.max(self.told_at + 1).max(self.order.map_or(0, |order| order.at + 1));
-        Self { order: Some(Order { at, why, not_before: now + delay }), ..self.clone() }
+        Self { order: Some(Order { at, why, not_before: now + delay, misses: 0 }), ..self.clone() }
+    }
+
+    /// Does nothing if `order` has been replaced meanwhile.
+    pub fn attempted(&mut self, order: Order, attempt: Dispatched, now: Time) {
+        let again = |misses| Some(Order { not_before: now + SECOND, misses, ..order });
+        match attempt {
+            _ if self.order != Some(order) => {}
+            Dispatched::Done => self.order = None,
+            Dispatched::Later => self.order = again(order.misses),
+            Dispatched::Missed(_) if order.misses < MISSES => self.order = again(order.misses + 1),
+            Dispatched::Missed(why) | Dispatched::Failed(why) => {
+                _ = self.halt.get_or_insert(Halt::Failed(why))
+            }
+        }
     }
 
     pub fn reopen(&mut self) {

@@ -7,7 +7,9 @@ use crate::claude::transcript;
 use crate::error::{Error, Result};
 use crate::handover::Timeouts;
 use crate::herdr::Herdr;
-use crate::lane::{Chat, Halt, Lane, Look, Order, Run, SECOND, Watch, Why, Worker, WorkerKind};
+use crate::lane::{
+    Chat, Dispatched, Lane, Look, Order, Run, SECOND, Watch, Why, Worker, WorkerKind,
+};
 use crate::store::Store;
 use crate::sys::{self, Lock};
 
@@ -30,17 +32,19 @@ pub fn dispatch(repo: &Repo, expected: &Run) -> Result<()> {
         lane,
         run: expected.clone(),
         order,
+        only_looked: false,
     };
     let outcome = dispatch.carry_out();
     let herdr_is_down =
         || dispatch.watch.socket.as_ref().is_some_and(|socket| Herdr::at(socket).agents().is_err());
-    let failure = outcome.as_ref().err().filter(|_| !herdr_is_down());
-    store.update(&key, |run: &mut Run| match (&outcome, failure) {
-        _ if run.order != Some(order) => {}
-        (Ok(true), _) => run.order = None,
-        (_, Some(error)) => run.halt = run.halt.take().or(Some(Halt::Failed(error.to_string()))),
-        _ => run.order = Some(Order { not_before: sys::now() + SECOND, ..order }),
-    })?;
+    let attempt = match outcome {
+        Ok(true) => Dispatched::Done,
+        Ok(false) => Dispatched::Later,
+        Err(_) if herdr_is_down() => Dispatched::Later,
+        Err(error) if dispatch.only_looked => Dispatched::Missed(error.to_string()),
+        Err(error) => Dispatched::Failed(error.to_string()),
+    };
+    store.update(&key, |run: &mut Run| run.attempted(order, attempt, sys::now()))?;
     Ok(())
 }
 
@@ -52,6 +56,8 @@ struct Dispatch<'a> {
     lane: Lane,
     run: Run,
     order: Order,
+    /// A prompt was given up before anything was typed.
+    only_looked: bool,
 }
 
 impl Dispatch<'_> {
@@ -89,6 +95,7 @@ impl Dispatch<'_> {
                 Some(format!("{}:{}", self.run.key(), self.order.at)),
             );
             let Ok(keyboard) = &mut keyboard else { return Ok(false) };
+            self.store.update(&self.run.key(), |run: &mut Run| run.typed_for = self.order.at)?;
             // `/model` would change the user's default, so another model means another process.
             if kind == launch.kind
                 && launch.model == self.run.model
@@ -167,7 +174,11 @@ impl Dispatch<'_> {
         Ok(())
     }
 
-    fn prompt(&self, keyboard: &mut super::keyboard::Keyboard, id: Option<String>) -> Result<bool> {
+    fn prompt(
+        &mut self,
+        keyboard: &mut super::keyboard::Keyboard,
+        id: Option<String>,
+    ) -> Result<bool> {
         let line = self.line(self.order.why).unwrap_or_default();
         self.store.update(&self.run.key(), |run: &mut Run| {
             if run.told_at < self.order.at {
@@ -181,6 +192,7 @@ impl Dispatch<'_> {
         ) else {
             return Ok(true);
         };
+        self.only_looked = !keyboard.has_typed;
         // What a person or a crash has put in the way is no failure: the order waits, and goes on where it stopped.
         match keyboard.eyes.look() {
             Look::Agent(reading) if keyboard.holds_own_text(&reading.input) => Err(error),

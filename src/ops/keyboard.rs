@@ -49,6 +49,7 @@ struct Before {
 
 pub struct Keyboard {
     pub eyes: Eyes,
+    pub has_typed: bool,
     lock: Lock,
     intent: Intent,
     transcript: Option<(String, PathBuf)>,
@@ -66,7 +67,13 @@ impl Keyboard {
         };
         let lock = Lock::take(&path)?.ok_or_else(busy)?;
         let intent = serde_json::from_str(&lock.note()?).unwrap_or_default();
-        Ok(Self { eyes: Eyes::new(env, herdr, pane), lock, intent, transcript: None })
+        Ok(Self {
+            eyes: Eyes::new(env, herdr, pane),
+            has_typed: false,
+            lock,
+            intent,
+            transcript: None,
+        })
     }
 
     /// Whether the message with this id has been begun.
@@ -208,6 +215,7 @@ impl Keyboard {
 
     /// Only call this straight after a look that showed no obstacle.
     fn submit(&mut self, line: &str, record: impl FnOnce(&mut Intent)) -> Result<()> {
+        self.has_typed = true;
         let held = self.eyes.screen.as_ref().is_some_and(|screen| screen.input.holds(line));
         if !held {
             // The space closes the completion menu, in which Enter would pick an entry.

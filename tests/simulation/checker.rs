@@ -53,6 +53,7 @@ pub struct Checker {
     /// By lane, process, order and text.
     delivered: HashSet<(String, u32, Time, &'static str)>,
     startable_since: HashMap<Phases, Time>,
+    idleness_at: Time,
 }
 
 impl World {
@@ -226,6 +227,10 @@ impl World {
 
     /// Asked before every event. A row may wait for as long as a wake-up can be late.
     pub fn check_idleness(&mut self, patience: Time) {
+        if self.now < self.checker.idleness_at + 250 {
+            return;
+        }
+        self.checker.idleness_at = self.now;
         let (board, base) = (self.board.clone().unwrap_or_default(), self.commits[self.base].ticks);
         let holding = self.rows.iter().filter(|row| row.phases & self.checker.started & !base != 0);
         let claims = holding.fold(0, |claims, row| claims | row.claims);
@@ -239,7 +244,8 @@ impl World {
                 && row.phases & (self.checker.started | base) == 0
                 && (strict | soft) & !base == 0
                 && row.claims & claims == 0
-                && !row.garbled
+                // A row that cannot be read is not known to be merged, and so holds those under it.
+                && !board.iter().any(|other| other.garbled && other.lane == row.lane && other.phases <= row.phases)
                 && (self.store.approved || !row.approval)
                 && !self.watcher.jobs.contains(&row.lane)
                 && live().all(|run| run.lane != row.lane)

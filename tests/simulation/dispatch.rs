@@ -50,13 +50,15 @@ impl Sim {
         let outcome = self.carry_out(expected, order).await;
         self.effect(|world| {
             world.tell(format_args!("{}: {:?} ends with {outcome:?}", expected.lane, order.why));
-            let (now, up) = (world.now, world.herdr_is_up);
-            world.update(&key, |run| match outcome {
-                _ if run.order != Some(order) => {}
-                Ok(true) => run.order = None,
-                Err(why) if up => run.halt = run.halt.take().or(Some(Halt::Failed(why))),
-                _ => run.order = Some(Order { not_before: now + SECOND, ..order }),
-            });
+            let attempt = match outcome {
+                Ok(true) => Dispatched::Done,
+                Ok(false) => Dispatched::Later,
+                Err(_) if !world.herdr_is_up => Dispatched::Later,
+                Err(why) if world.place(&expected.lane).only_looked => Dispatched::Missed(why),
+                Err(why) => Dispatched::Failed(why),
+            };
+            let now = world.now;
+            world.update(&key, |run| run.attempted(order, attempt, now));
         })
         .await;
     }
@@ -65,6 +67,7 @@ impl Sim {
     async fn carry_out(&self, run: &Run, order: Order) -> Result<bool, String> {
         let (name, key) = (run.lane.as_str(), run.key());
         let (worker, launch, chat, now) = self.with(|world| {
+            world.place(name).only_looked = false;
             let lane = world.store.lanes[name].clone();
             let (worker, chat) = (world.worker(&lane), world.store.chats.get(name).cloned());
             (worker, lane.launch.unwrap_or_default(), chat, world.now)
@@ -92,6 +95,7 @@ impl Sim {
             .await;
         }
         if let Worker::Agent { restarted, .. } = worker {
+            self.effect(|world| world.update(&key, |run| run.typed_for = order.at)).await;
             if launch.model == run.model
                 && !restarted
                 && !matches!(order.why, Why::Resume | Why::Relaunch)
@@ -188,6 +192,7 @@ impl Sim {
             });
         })
         .await;
+        self.with(|world| world.place(&run.lane).only_looked = true);
         let text = line(order.why).unwrap_or_default();
         let Err(error) =
             self.deliver(&run.lane, order.at, text, order.why.needs_fresh_chat()).await

@@ -122,6 +122,7 @@ impl Sim {
         text: &'static str,
         record: impl FnOnce(&mut Intent),
     ) -> Result<(), String> {
+        self.with(|world| world.place(lane).only_looked = false);
         if !self.with(|world| world.box_holds(lane, text)) {
             self.effect(|world| world.place(lane).intent.typed = text).await;
             self.effect(|world| {

@@ -41,6 +41,8 @@ pub struct Place {
     /// The batch worker's process.
     pub batch: Option<u32>,
     pub intent: Intent,
+    /// The attempt to prompt its agent has typed nothing so far.
+    pub only_looked: bool,
 }
 
 #[derive(Clone, Default)]

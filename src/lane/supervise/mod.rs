@@ -104,7 +104,7 @@ impl Live<'_> {
             _ if reading.is_running() => pending,
             // An attempt that died before Enter left its own line there.
             Some(Obstacle::Draft)
-                if self.run.told_at >= order.at && self.holds_own_line(reading) =>
+                if self.run.typed_for == order.at && self.holds_own_line(reading) =>
             {
                 dispatch
             }
