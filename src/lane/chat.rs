@@ -144,6 +144,11 @@ impl Chat {
             .then_some(&self.last_message)
     }
 
+    /// Whether the last turn ended because the agent had nothing more to do.
+    pub fn has_concluded(&self) -> bool {
+        self.stopped_at.is_some() && self.failure.is_none() && self.handover_note().is_none()
+    }
+
     /// When to try again after an API error. A reset time is only a hint, so it is tested at least hourly.
     pub fn retry_at(&self) -> Option<Time> {
         let failed_at = self.stopped_at?;

@@ -81,6 +81,8 @@ impl World {
             return;
         };
         if self.strikes(Mishap::LostHook, 12) {
+            // Without it, a turn that was cut short looks like any other.
+            self.checker.owing.remove(lane);
             return self.tell(format_args!("{lane}: lost {signal:?}"));
         }
         self.tell(format_args!("{lane}: hook {signal:?} in {session}"));
@@ -227,6 +229,7 @@ impl World {
         } else if self.strikes(Mishap::Overload, 4) {
             failed(Fault::Overload)
         } else if self.strikes(Mishap::Question, 8) {
+            self.checker.owing.remove(lane);
             if self.dice.one_in(3) { failed(Fault::Other) } else { said("Which one?") }
         } else if self.strikes(Mishap::FullContext, 3) && self.is_asked_for_note(lane) {
             self.commit(lane, |commit| commit.made += 1);
@@ -268,6 +271,7 @@ impl World {
     /// Does what the brief says, or some of it, or too much.
     fn do_row(&mut self, lane: &str) {
         let Some(run) = self.run(lane).cloned() else { return };
+        self.checker.owing.remove(lane);
         let sloppy = self.strikes(Mishap::Sloppiness, 3).then(|| self.dice.below(4));
         if (run.finish.is_some() || !run.is_live()) && sloppy.is_none() {
             return;

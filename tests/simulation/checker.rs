@@ -48,6 +48,10 @@ pub struct Checker {
     /// Counts the decisions, in all and since the given time.
     pub decisions: u64,
     burst: (Time, u32),
+    /// What has been on no row for a time. Any lane may tick that.
+    pub ownerless: Phases,
+    /// The lanes that were handed a row back and have had no whole turn for it.
+    pub owing: HashSet<String>,
     started: Phases,
     landed: Phases,
     /// By lane, process, order and text.
@@ -128,7 +132,10 @@ impl World {
             let busy = turn.is_some_and(|turn| turn.1 < looked_at)
                 || self.place(&after.lane).batch.is_some();
             let dirty = self.place(&after.lane).dirty && head.as_ref() == Some(finish);
-            let finished = set_of(&after.phases) & !commit.ticks == 0 && !busy && !dirty;
+            let finished = set_of(&after.phases) & !commit.ticks == 0
+                && !busy
+                && !dirty
+                && !self.checker.owing.contains(&after.lane);
             self.require(finished, Invariant::Landing, || {
                 format!("{} is called finished", after.label())
             });
@@ -139,7 +146,8 @@ impl World {
         let phases = set_of(&run.phases);
         let own: Phases =
             self.rows.iter().filter(|row| row.lane == run.lane).map(|row| row.phases).sum();
-        let strays = commit.ticks & !(own & self.checker.started) & !self.merged();
+        let strays =
+            commit.ticks & !(own & self.checker.started) & !self.merged() & !self.checker.ownerless;
         let allowed = self.config.merge == Merge::Auto || run.merge_wanted;
         self.require(
             allowed && strays == 0 && self.checker.landed & phases == 0,

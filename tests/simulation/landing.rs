@@ -18,6 +18,7 @@ impl World {
         if runs.first().is_some_and(|first| first.finish == run.finish) {
             runs.iter_mut().for_each(|run| run.reopen());
             runs.last_mut().unwrap().send_back("it fails".into(), self.config.max_repairs);
+            self.checker.owing.insert(run.lane.clone());
         }
     }
 

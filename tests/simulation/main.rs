@@ -93,7 +93,7 @@ fn stormy(seed: u64, story: bool) -> Sim {
 #[test]
 fn no_fault_breaks_an_invariant() {
     let only = setting("HERDLANE_SEED");
-    let seeds = only.map_or(0..setting("HERDLANE_SEEDS").unwrap_or(150), |seed| seed..seed + 1);
+    let seeds = only.map_or(0..setting("HERDLANE_SEEDS").unwrap_or(200), |seed| seed..seed + 1);
     let mut breaches = BTreeMap::<_, Vec<_>>::new();
     let (mut rows, mut faults, mut crashes, mut decisions, mut time) = (0, 0, 0, 0, 0);
     for seed in seeds.clone() {

@@ -178,7 +178,7 @@ impl World {
         match self.dice.below(8) {
             0 => return self.board = None,
             1 => rows.clear(),
-            2 => drop(rows.remove(at)),
+            2 => self.checker.ownerless |= rows.remove(at).phases,
             3 => rows[at].garbled = true,
             4 => rows[at].other_model ^= true,
             5 if lower < rows[at].phases => rows[at].after |= lower,

@@ -17,9 +17,13 @@ impl Live<'_> {
         }
         let stopped = |how| Verdict::new(State::Stopped, Reason::Stopped(how));
         let gone = |why| Verdict::new(State::NoAgent, Reason::Gone(why));
-        // A task plan's worker has more to do after its last tick.
-        let cut_short = self.run.is_tasks && launch.exit.is_none() && !self.run.feedback_due;
-        let open = |lack| match (launch.exit, self.worker, self.chat) {
+        let concluded = |chat: &Chat| {
+            launch.kind == WorkerKind::Interactive
+                && chat.prompted_at >= self.run.told_at
+                && chat.has_concluded()
+        };
+        let cut_short = launch.exit.is_none() && !self.chat.is_some_and(concluded);
+        self.unless_complete(cut_short, |lack| match (launch.exit, self.worker, self.chat) {
             (Some(_), ..) if launch.kind == WorkerKind::Print && self.tries().nudges < NUDGES => {
                 self.nudged()
             }
@@ -37,8 +41,7 @@ impl Live<'_> {
                 gone(format!("the worker died {} times", RESUMES + 1))
             }
             _ => self.resume(launch.kind),
-        };
-        if cut_short { open(String::new()) } else { self.unless_complete(open) }
+        })
     }
 
     fn resume(&self, kind: WorkerKind) -> Verdict {

@@ -127,7 +127,8 @@ impl Live<'_> {
     }
 
     /// The verdict if the row is finished, or goes back, or cannot be looked at; otherwise `open` on what it lacks.
-    fn unless_complete(&self, open: impl FnOnce(String) -> Verdict) -> Verdict {
+    /// `cut_short`: the last turn did not come to its own end.
+    fn unless_complete(&self, cut_short: bool, open: impl FnOnce(String) -> Verdict) -> Verdict {
         let work = match self.work {
             Ok(work) => work,
             Err(why) => return Verdict::new(State::Unknown, Reason::CannotLook(why.clone())),
@@ -142,6 +143,10 @@ impl Live<'_> {
         }
         if let Some(lack) = work.lacks(self.run) {
             return open(lack);
+        }
+        // Ticks do not show whether a repair is done, and a task plan's worker has more to do after its last.
+        if cut_short && (self.run.feedback.is_some() || self.run.is_tasks) {
+            return open("its last turn was cut short".into());
         }
         let (mut run, trespasses) = (self.run.clone(), (self.trespasses)(work));
         if !trespasses.is_empty() {

@@ -33,7 +33,7 @@ impl Live<'_> {
             }
             Some(unknown @ Obstacle::UnknownScreen(_)) if chat.is_none() => self.asking(unknown),
             _ if reading.is_running() => Verdict::plain(active),
-            _ if self.is_a_persons_own() => self.unless_complete(|_| {
+            _ if self.is_a_persons_own() => self.unless_complete(false, |_| {
                 let how = "a person ended the agent and started their own";
                 Verdict::new(State::Stopped, Reason::Stopped(how))
             }),

@@ -20,7 +20,8 @@ impl Live<'_> {
         chat: Option<&Chat>,
         restarted: bool,
     ) -> Verdict {
-        self.unless_complete(|lack| match chat {
+        let cut_short = chat.map_or(restarted, |chat| !chat.has_concluded());
+        self.unless_complete(cut_short, |lack| match chat {
             Some(_) if restarted => self.order(Why::Relaunch, "herdr was restarted"),
             None if restarted => self.order(Why::Resume, "herdr was restarted"),
             Some(chat) => self.answered(reading, chat, lack),

@@ -284,3 +284,44 @@ fn without_hooks_a_turn_counts_as_over_only_after_a_while() {
     scene.show(Turn::Quiet { seq: 1 });
     assert_eq!((scene.wait(), scene.said()), (10 * SECOND, "Nudge".into()));
 }
+
+#[test]
+fn a_repair_that_was_cut_short_is_not_finished_although_every_box_is_ticked() {
+    let cuts = [
+        ((|scene| scene.fail(Fault::Overload)) as fn(&mut Scene), "Retry"),
+        (Scene::restart_herdr, "Resume"),
+        (|scene| scene.worker = Worker::Absent { restarted: false }, "Resume"),
+    ];
+    for (cut, order) in cuts {
+        let mut scene = Scene::new();
+        (scene.work, scene.run.feedback) = (work("done", 'x'), Some("The gate failed.".into()));
+        cut(&mut scene);
+        scene.verdict();
+        scene.now += MINUTE;
+        assert_eq!(scene.said(), order);
+        scene.deliver();
+        scene.say("Repaired.");
+        assert_eq!(scene.said(), "ready");
+    }
+}
+
+#[test]
+fn an_exit_that_a_crash_left_in_the_box_is_finished_and_a_persons_is_not() {
+    let mut scene = Scene::new();
+    scene.say("Which one?");
+    scene.restart_herdr();
+    scene.reading().input = Input::Draft { text: "/exit".into(), hinted: false };
+    assert_eq!(scene.said(), "asking: a draft is in the input box");
+    scene.run.typed_for = scene.run.order.unwrap().at;
+    assert_eq!(scene.said(), "Relaunch");
+}
+
+#[test]
+fn a_prompt_that_fails_with_nothing_typed_is_tried_again_but_not_for_ever() {
+    let mut run = Run::default().ordered(Why::Nudge, 1, 0);
+    let failed = (1..10).find(|_| {
+        run.attempted(run.order.unwrap(), Dispatched::Missed("no answer".into()), 1);
+        run.halt.is_some()
+    });
+    assert_eq!((failed, run.halt), (Some(6), Some(Halt::Failed("no answer".into()))));
+}
