@@ -78,8 +78,7 @@ fn in_a_client_lanes_leave_the_pane_in_use_alone_and_the_plugins_keys_work() {
     world.project("handover: { at_tokens: 50000 }\n", &["api", "web"]);
     let full = json!([{"bash": "true", "tokens": 60_000}, {"say": "Note.", "tokens": 60_000}]);
     let full = json!({"when": "implement lane api", "steps": full});
-    let answered = json!({"when": "^pg", "steps": [{"bash": WORK}, {"say": "Done."}]});
-    world.rules(json!([full, asking("web"), answered, works()]));
+    world.rules(json!([full, asking("web"), works()]));
     world.hold("api");
     let installed = world.succeeds(&["plugin", "install"]);
     let config = world.home.join(".config/herdr/config.toml");
@@ -100,9 +99,8 @@ fn in_a_client_lanes_leave_the_pane_in_use_alone_and_the_plugins_keys_work() {
         !world.worked().is_empty() && client.screen().contains("! asking P2 0/1")
     });
     world.until("every letter", || world.screen(&own).replace('\n', "").contains(&typed));
-    assert_has(world.prompts().join("\n"), "/herdlane:continue");
+    assert_has(world.succeeds(&["log"]), "handing over");
     client.shows("working P1 0/1");
-    eprintln!("{}", client.screen());
 
     let web = world.wait_state("web", "asking")["pane"].take();
     client.press("\x02a");
@@ -110,9 +108,8 @@ fn in_a_client_lanes_leave_the_pane_in_use_alone_and_the_plugins_keys_work() {
     client.shows("Which db?");
     client.press("\x02d");
     client.shows(">! web");
-    eprintln!("{}", client.screen());
-    client.press("jspg\x15\x1b");
-    client.shows("q quit");
+    client.press("j");
+    client.shows("── api (P1): working");
     client.press("\r");
     let api = world.wait_state("api", "working")["pane"].take();
     client.hides("1 needs you");

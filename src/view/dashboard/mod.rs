@@ -190,7 +190,8 @@ impl Dashboard {
     pub fn press(&mut self, key: KeyEvent) -> Option<Request> {
         let control = key.modifiers.contains(KeyModifiers::CONTROL);
         if control && key.code == KeyCode::Char('c') {
-            return Some(Request::Quit);
+            let left = std::mem::replace(&mut self.mode, Mode::Browsing);
+            return matches!(left, Mode::Browsing).then_some(Request::Quit);
         }
         self.outcome = None;
         let command = match std::mem::replace(&mut self.mode, Mode::Browsing) {
