@@ -40,6 +40,8 @@ pub fn main() -> ExitCode {
 fn doing(command: &Command) -> Option<&'static str> {
     Some(match command {
         Command::Status { .. } | Command::Summary(_) | Command::Doctor { .. } => "looking",
+        Command::Check(_) | Command::Plans(_) | Command::Lanes(_) => "reading",
+        Command::Tasks(_) => "working",
         Command::Run(args) if args.dry_run || args.detach => "looking",
         Command::Handover(args) if args.foreground => "handing over",
         Command::Wait(_) => "waiting until a row needs a person",

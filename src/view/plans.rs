@@ -1,7 +1,6 @@
 //! The plans view, and proposed lanes.
 
-use comfy_table::{Table, presets};
-
+use super::table::{Style, grid};
 use crate::check::{PhaseProgress, PlanProgress};
 use crate::ops::plans::Lanes;
 use crate::text;
@@ -24,13 +23,9 @@ fn plan(plan: &PlanProgress, in_full: bool) -> String {
     if done == plan.phases.len() && !in_full {
         return heading;
     }
-    let mut table = Table::new();
-    table.load_style(presets::NOTHING).force_no_tty();
-    table
-        .set_header(["PHASE", "DONE", "OPEN", "MOVED", "LANE", "STATE"])
-        .add_rows(plan.phases.iter().map(cells));
-    table.column_iter_mut().for_each(|column| _ = column.set_padding((0, 2)));
-    format!("{heading}\n{}", table.trim_fmt())
+    let titles = ["PHASE", "DONE", "OPEN", "MOVED", "LANE", "STATE"];
+    let rows = plan.phases.iter().map(|phase| cells(phase).into());
+    format!("{heading}\n{}", grid(&titles, rows, Style { width: None, colour: false }))
 }
 
 fn cells(phase: &PhaseProgress) -> [String; 6] {

@@ -14,6 +14,7 @@ mod kit;
 mod layers;
 mod likeness;
 mod looking;
+mod manual;
 mod merging;
 mod mishaps;
 mod newcomer;

@@ -91,7 +91,7 @@ fn settings(findings: &mut Findings, env: &Env, repo: Option<&Repo>) -> Result<(
     let integration = judge(
         !setup.reports_to_herdr(),
         "installed",
-        "herdr's Claude Code integration is missing, so herdr cannot resume a lane's chat",
+        "herdr's Claude Code integration is missing, so herdr cannot tell one chat from the next",
         "herdr integration install claude",
     );
     findings.add("integration", Level::Warning, integration);
