@@ -1,8 +1,10 @@
 //! The dashboard's terminal. Looking, reading keys and each command have a thread, so the screen never waits.
 
-use std::io::{self, IsTerminal};
+use std::fs::File;
+use std::io::{self, IsTerminal, Seek};
 use std::mem::ManuallyDrop;
 use std::path::PathBuf;
+use std::process::Child;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread;
 use std::time::Duration;
@@ -87,10 +89,9 @@ pub fn top(repo: Repo, args: &Top, popup: bool) -> Result<()> {
                         Err(failure) => dashboard.tell(Err(failure.into())),
                     },
                     Some(Request::Run(command)) => {
-                        let (repo, tell) = (repo.clone(), tell.clone());
+                        let (started, tell) = (start(&repo, &command), tell.clone());
                         thread::spawn(move || {
-                            let outcome = run(&repo, &command);
-                            drop(tell.send(News::Ended(command, outcome)));
+                            tell.send(News::Ended(command, started.and_then(outcome))).is_ok()
                         });
                     }
                     None => {}
@@ -137,12 +138,16 @@ fn look(mut observer: Observer, tell: &Sender<News>, hurried: &Receiver<()>) {
 }
 
 /// In a process of its own, so that closing the dashboard cuts no merge short.
-fn run(repo: &Repo, command: &Command) -> Result<String> {
-    let mut printed = tempfile::tempfile()?;
+fn start(repo: &Repo, command: &Command) -> Result<(Child, File)> {
+    let printed = tempfile::tempfile()?;
     let mut child = process::command(&repo.env.exe, repo.checkout());
     child.args(&command.args).stdout(printed.try_clone()?).stderr(printed.try_clone()?);
-    let status = process::detach(&mut child).context(&command.name)?.wait()?;
-    io::Seek::rewind(&mut printed)?;
+    Ok((process::detach(&mut child).context(&command.name)?, printed))
+}
+
+fn outcome((mut child, mut printed): (Child, File)) -> Result<String> {
+    let status = child.wait()?;
+    printed.rewind()?;
     let printed = io::read_to_string(printed)?;
     let said = printed.lines().skip_while(|line| line.starts_with("warning: "));
     let said = said.collect::<Vec<_>>().join("\n").replace("\n  next:", ";");

@@ -46,6 +46,7 @@ fn its_keys_take_a_board_to_the_end() {
     top.press("na");
     top.shows("approve “User: go”?");
     top.press("y");
+    top.shows("approved “User: go”");
     world.wait_begun("web");
     top.shows("web (P2): working for");
     top.press("xy");
