@@ -54,7 +54,7 @@ pub fn examine(findings: &mut Findings, env: &Env, config: &Config) {
     let server = Herdr::at(&env.socket).pid();
     if server.is_some_and(|pid| process::has_variable(pid, claude::CHILD_SESSION)) {
         let cause = format!(
-            "herdr was started inside Claude Code: its panes inherit {}, and an agent with it keeps no transcript",
+            "herdr was started inside Claude Code: its panes inherit {}, which can keep an agent from writing its transcript",
             claude::CHILD_SESSION
         );
         let fix = "run `herdr server stop`, and start herdr from a plain terminal";
