@@ -52,7 +52,7 @@ impl Agent {
 }
 
 /// What reads a pane's keys.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 pub struct Foreground {
     shell_pid: Option<i32>,
     #[serde(default)]
@@ -67,6 +67,11 @@ struct Process {
 }
 
 impl Foreground {
+    /// After a restart with no client attached, herdr gives an agent's pane none until all other panes fall silent.
+    pub fn has_terminal(&self) -> bool {
+        self.shell_pid.is_some() || !self.foreground_processes.is_empty()
+    }
+
     pub fn is_shell(&self) -> bool {
         self.foreground_processes.iter().all(|process| Some(process.pid) == self.shell_pid)
     }
@@ -97,7 +102,8 @@ impl Herdr {
     }
 
     pub fn foreground(&self, pane: &str) -> Reply<Foreground> {
-        self.call("pane.process_info", json!({"pane_id": pane}), "/process_info")
+        found(self.call("pane.process_info", json!({"pane_id": pane}), "/process_info"))
+            .map(Option::unwrap_or_default)
     }
 
     /// The visible screen with its styles, which alone tell a draft from a placeholder.

@@ -148,7 +148,7 @@ pub struct Order {
     pub at: Time,
     pub why: Why,
     pub not_before: Time,
-    /// Attempts that failed before they had typed anything.
+    /// Attempts whose line was not delivered.
     pub misses: u32,
 }
 
@@ -158,7 +158,7 @@ pub enum Dispatched {
     Done,
     /// Something is in the way that passes, or that a person is told of.
     Later,
-    /// It failed with nothing typed, as after one unanswered look, so another attempt does no harm.
+    /// A line was not delivered, as on a very busy machine. The next attempt goes on where this one stopped.
     Missed(String),
     Failed(String),
 }

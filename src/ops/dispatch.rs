@@ -32,7 +32,7 @@ pub fn dispatch(repo: &Repo, expected: &Run) -> Result<()> {
         lane,
         run: expected.clone(),
         order,
-        only_looked: false,
+        missed: false,
     };
     let outcome = dispatch.carry_out();
     let herdr_is_down =
@@ -41,7 +41,7 @@ pub fn dispatch(repo: &Repo, expected: &Run) -> Result<()> {
         Ok(true) => Dispatched::Done,
         Ok(false) => Dispatched::Later,
         Err(_) if herdr_is_down() => Dispatched::Later,
-        Err(error) if dispatch.only_looked => Dispatched::Missed(error.to_string()),
+        Err(error) if dispatch.missed => Dispatched::Missed(error.to_string()),
         Err(error) => Dispatched::Failed(error.to_string()),
     };
     store.update(&key, |run: &mut Run| run.attempted(order, attempt, sys::now()))?;
@@ -56,8 +56,8 @@ struct Dispatch<'a> {
     lane: Lane,
     run: Run,
     order: Order,
-    /// A prompt was given up before anything was typed.
-    only_looked: bool,
+    /// A line was not delivered.
+    missed: bool,
 }
 
 impl Dispatch<'_> {
@@ -104,7 +104,7 @@ impl Dispatch<'_> {
             {
                 return self.prompt(keyboard, id);
             }
-            vacated = keyboard.exit(id)?;
+            vacated = keyboard.exit(id).unwrap_or(false);
             if !vacated {
                 let Ok(open) = panes::closable(self.repo, &self.lane, false) else {
                     return Ok(false);
@@ -192,7 +192,7 @@ impl Dispatch<'_> {
         ) else {
             return Ok(true);
         };
-        self.only_looked = !keyboard.has_typed;
+        self.missed = true;
         // What a person or a crash has put in the way is no failure: the order waits, and goes on where it stopped.
         match keyboard.eyes.look() {
             Look::Agent(reading) if keyboard.holds_own_text(&reading.input) => Err(error),

@@ -49,7 +49,6 @@ struct Before {
 
 pub struct Keyboard {
     pub eyes: Eyes,
-    pub has_typed: bool,
     lock: Lock,
     intent: Intent,
     transcript: Option<(String, PathBuf)>,
@@ -67,13 +66,7 @@ impl Keyboard {
         };
         let lock = Lock::take(&path)?.ok_or_else(busy)?;
         let intent = serde_json::from_str(&lock.note()?).unwrap_or_default();
-        Ok(Self {
-            eyes: Eyes::new(env, herdr, pane),
-            has_typed: false,
-            lock,
-            intent,
-            transcript: None,
-        })
+        Ok(Self { eyes: Eyes::new(env, herdr, pane), lock, intent, transcript: None })
     }
 
     /// Whether the message with this id has been begun.
@@ -100,11 +93,13 @@ impl Keyboard {
 
     fn adopt(&mut self, id: Option<String>) -> Result<()> {
         if id.is_none() || id != self.intent.id {
-            self.intent = Intent { id, ..Intent::default() };
+            // What is still in the box is remembered, since the new message may be the same line.
+            self.intent =
+                Intent { id, typed: std::mem::take(&mut self.intent.typed), ..Intent::default() };
         } else if self.eyes.input()?.holds(&self.intent.typed) {
             // The last attempt died before Enter.
             self.intent.sent = None;
-            self.intent.cleared.take_if(|_| self.intent.typed == claude::CLEAR);
+            self.intent.cleared.take_if(|_| self.intent.typed.trim_end() == claude::CLEAR);
         }
         Ok(())
     }
@@ -206,37 +201,51 @@ impl Keyboard {
                     && !reading.background_shell => {}
             look => return Ok(look == Look::NoAgent),
         }
-        self.submit(claude::EXIT, |_| {})?;
-        Ok(sys::poll(ECHO, 20, || {
+        self.fill(claude::EXIT)?;
+        // The box stays on the screen while the agent ends, so only the shell's return tells.
+        self.eyes.herdr.press_enter(&self.eyes.pane)?;
+        let at_shell = || {
             self.eyes.herdr.foreground(&self.eyes.pane).map(|front| front.is_shell().then_some(()))
-        })?
-        .is_some())
+        };
+        let ended = sys::poll(3 * ECHO, 20, at_shell)?.is_some();
+        if ended {
+            self.note(|intent| intent.typed.clear())?;
+        }
+        Ok(ended)
     }
 
     /// Only call this straight after a look that showed no obstacle.
-    fn submit(&mut self, line: &str, record: impl FnOnce(&mut Intent)) -> Result<()> {
-        self.has_typed = true;
-        let held = self.eyes.screen.as_ref().is_some_and(|screen| screen.input.holds(line));
-        if !held {
-            // The space closes the completion menu, in which Enter would pick an entry.
-            let symbols: Vec<char> = format!("{line} ").chars().collect();
-            let mut typed = String::new();
-            for piece in symbols.chunks(if line.starts_with('/') { symbols.len() } else { PIECE }) {
-                let piece: String = piece.iter().collect();
-                typed += &piece;
-                self.note(|intent| intent.typed = typed.trim_end().into())?;
-                // A dialog that opens just now ignores a paste; it would not ignore keys.
-                self.eyes.herdr.paste(&self.eyes.pane, &piece)?;
-                if sys::poll(ECHO, 3, || {
-                    self.eyes.input().map(|input| input.holds(&typed).then_some(()))
-                })?
-                .is_none()
-                {
-                    let cause = "the input box does not show exactly what was typed, so Enter was not pressed";
-                    return Err(Error::new(cause).next(format!("look at pane {}", self.eyes.pane)));
-                }
-            }
+    fn fill(&mut self, line: &str) -> Result<()> {
+        // The space closes the completion menu, in which Enter would pick an entry.
+        let whole = format!("{line} ");
+        // An earlier attempt may have put part of it there, or all.
+        let begun =
+            self.eyes.screen.as_ref().is_some_and(|screen| self.holds_own_text(&screen.input));
+        let mut typed = if begun { self.intent.typed.clone() } else { String::new() };
+        let mismatch = |pane: &str| {
+            Error::new(
+                "the input box does not show exactly what was typed, so Enter was not pressed",
+            )
+            .next(format!("look at pane {pane}"))
+        };
+        let rest: Vec<char> =
+            whole.strip_prefix(&typed).ok_or_else(|| mismatch(&self.eyes.pane))?.chars().collect();
+        for piece in rest.chunks(if line.starts_with('/') { whole.len() } else { PIECE }) {
+            let piece: String = piece.iter().collect();
+            typed += &piece;
+            self.note(|intent| intent.typed = typed.clone())?;
+            // A dialog that opens just now ignores a paste; it would not ignore keys.
+            self.eyes.herdr.paste(&self.eyes.pane, &piece)?;
+            let shown = sys::poll(ECHO, 3, || {
+                self.eyes.input().map(|input| input.holds(&typed).then_some(()))
+            })?;
+            shown.ok_or_else(|| mismatch(&self.eyes.pane))?;
         }
+        Ok(())
+    }
+
+    fn submit(&mut self, line: &str, record: impl FnOnce(&mut Intent)) -> Result<()> {
+        self.fill(line)?;
         self.note(record)?;
         for _ in 0..ENTERS {
             self.eyes.herdr.press_enter(&self.eyes.pane)?;

@@ -127,7 +127,14 @@ pub fn vacant(
         lane.panes.iter().rev().find_map(|own| panes.iter().find(|pane| is_ours(lane, own, pane)));
     let pane = match current {
         Some(pane) if is_reusable(herdr, lane, pane, vacated)? => pane.clone(),
-        Some(pane) => herdr.create_tab(&pane.workspace, &lane.worktree, &env)?,
+        Some(old) => {
+            let pane = herdr.create_tab(&old.workspace, &lane.worktree, &env)?;
+            // herdr would later resume the same chat there.
+            if !herdr.foreground(&old.id)?.has_terminal() {
+                herdr.close_pane(&old.id)?;
+            }
+            pane
+        }
         None => {
             *lane = store.update(&lane.name, |lane: &mut Lane| {
                 (lane.socket, lane.panes) = (Some(herdr.socket.clone()), Vec::new())

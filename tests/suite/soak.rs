@@ -78,6 +78,7 @@ fn every_row_is_merged_once_and_nothing_is_left() {
             }
             None => {}
         }
+        assert!(!world.states().contains(&"failed".into()), "{}", world.succeeds(&["status"]));
         // Dying four times without a commit is for a person to look at.
         for row in items(&world.status()["rows"]).iter().filter(|row| row["state"] == "no-agent") {
             println!("restarting by hand: {}", row["reason"]);

@@ -168,6 +168,21 @@ fn a_herdr_restart_brings_back_the_port_the_hooks_the_mode_and_the_work() {
     );
 }
 
+/// herdr puts off resuming agents for as long as any pane prints.
+#[test]
+fn a_lane_comes_back_after_a_herdr_restart_beside_a_pane_that_never_rests() {
+    let world = World::new();
+    world.project("merge: auto\n", &["a"]);
+    first_turn(&world, json!([{"bash": "true"}, {"say": "Never.", "wait": 50}]));
+    world.open_pane(&world.home);
+    let mut watcher = world.spawn(&["run"]);
+    world.until("the second request", || world.requests().len() == 2);
+    world.shell_rc(r#"if [ "$PWD" = "$HOME" ]; then while :; do date; sleep 0.05; done; fi"#);
+    world.restart_herdr();
+    assert!(watcher.wait().success());
+    assert_one_chat(&world);
+}
+
 #[test]
 fn what_a_person_interrupts_or_ends_stays_so_until_restart() {
     let world = World::new();
