@@ -17,6 +17,8 @@ pub struct TaskRun {
     pub marks: Marks,
     /// A hash of the plan when it and its tracker last agreed.
     pub origin: Option<String>,
+    /// Where the tasks that ran last were committed.
+    pub branch: Option<String>,
     pub attempt: Option<Attempt>,
     /// What an agent run came to. Recorded before its commit, and dropped after its tick.
     pub outcome: Option<TaskOutcome>,

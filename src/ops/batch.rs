@@ -60,7 +60,7 @@ fn stop_on_ctrl_c(repo: &Repo, run: &Run) -> Result<()> {
 
 fn execute(repo: &Repo, store: &Store, lane: &Lane, run: &Run) -> Result<Exit> {
     if run.is_tasks {
-        return tasks::rows::work(repo, store, lane, run);
+        return tasks::work(repo, store, lane, run);
     }
     let mut input = brief::text(repo, lane, run)?;
     let is_claude = lane.launch.as_ref().is_some_and(|launch| launch.kind == WorkerKind::Print);

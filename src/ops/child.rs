@@ -13,7 +13,7 @@ use crate::claude::print::{Ending, Event};
 use crate::claude::{self, launch};
 use crate::document::MAX_BYTES;
 use crate::error::{Error, Result};
-use crate::lane::{Run, SECOND, Time, Usage};
+use crate::lane::{MINUTE, Run, SECOND, Time, Usage};
 use crate::store::Store;
 use crate::sys::process::{self, Tethered};
 use crate::sys::{self, files};
@@ -21,6 +21,8 @@ use crate::text;
 
 /// How long an agent that has given its answer may take to exit.
 const GRACE: Time = 2 * SECOND;
+/// How long one that has ended its turn without that answer may wait for a background command.
+const PATIENCE: Time = 30 * MINUTE;
 /// How much of a command's output is kept, from its end.
 const KEPT: usize = MAX_BYTES / 8;
 
@@ -88,48 +90,74 @@ impl Child<'_> {
         relay(worker.child.stdout.take(), sender.clone());
         relay(worker.child.stderr.take(), sender);
 
-        let (mut output, mut size, mut ending) = (VecDeque::new(), 0, None);
-        let (mut answered, mut deadline) = (false, Time::MAX);
-        // A process that it left behind may hold the pipes open.
-        while sys::now() < deadline {
+        let (mut heard, mut deadline) = (Heard::default(), Time::MAX);
+        let lingers = loop {
             let line = match lines.recv_timeout(Duration::from_millis(100)) {
-                Err(RecvTimeoutError::Disconnected) => break,
+                Err(RecvTimeoutError::Disconnected) => break false,
                 line => line.ok(),
             };
-            let shown =
-                match line.map(|line| (Event::parse(&line).filter(|_| self.is_claude), line)) {
-                    None => Vec::new(),
-                    Some((Some(Event::Doing(calls)), _)) => calls,
-                    Some((Some(Event::Ended(_)), _)) if answered => Vec::new(),
-                    Some((Some(Event::Ended(turn)), _)) => {
-                        answered = self.last_words.is_some_and(|words| turn.result.contains(words));
-                        let _ = writeln!(log, "{}", text::plain(&turn.words()));
-                        ending = Some(turn);
-                        Vec::new()
-                    }
-                    Some((None, line)) => {
-                        size += line.len() + 1;
-                        output.push_back(line.clone());
-                        while size > KEPT && output.len() > 1 {
-                            size -= output.pop_front().map_or(0, |old| old.len() + 1);
-                        }
-                        vec![line]
-                    }
-                };
-            for line in shown.iter().map(|line| text::plain(line)) {
-                let _ = writeln!(log, "{line}");
+            for line in line.into_iter().flat_map(|line| heard.take(line, self.is_claude)) {
+                let _ = writeln!(log, "{}", text::plain(&line));
                 (self.show)(&line);
             }
-            if answered || worker.child.try_wait()?.is_some() {
+            // A process that it left behind may hold the pipes open.
+            let runs = worker.child.try_wait()?.is_none();
+            let is_last = |turn: &Ending| {
+                turn.error().is_some() || self.last_words.is_some_and(|it| turn.result.contains(it))
+            };
+            heard.is_over = heard.ending.as_ref().is_some_and(is_last);
+            if heard.is_over || !runs {
                 deadline = deadline.min(sys::now() + GRACE);
             }
-        }
-        if answered && worker.child.try_wait()?.is_none() {
+            if sys::now() > heard.rests_since.map_or(deadline, |at| deadline.min(at + PATIENCE)) {
+                break runs;
+            }
+        };
+        let Heard { output, ending, .. } = heard;
+        let code = if lingers {
             worker.ask_to_end();
-        }
-        let code = worker.wait(answered.then_some(Duration::from_secs(5)))?;
-        let code = if answered { 0 } else { code.unwrap_or(1) };
+            worker.wait(Some(Duration::from_secs(5)))?;
+            ending.as_ref().and_then(Ending::error).is_some().into()
+        } else {
+            worker.wait(None)?.unwrap_or(1)
+        };
+        ending.iter().for_each(|turn| drop(writeln!(log, "{}", text::plain(&turn.words()))));
         Ok(Ended { code, output: Vec::from(output).join("\n"), ending })
+    }
+}
+
+#[derive(Default)]
+struct Heard {
+    output: VecDeque<String>,
+    size: usize,
+    ending: Option<Ending>,
+    /// No later turn counts.
+    is_over: bool,
+    rests_since: Option<Time>,
+}
+
+impl Heard {
+    /// Returns what a person is to see of the line.
+    fn take(&mut self, line: String, is_claude: bool) -> Vec<String> {
+        match is_claude.then(|| Event::parse(&line)).flatten() {
+            Some(_) if self.is_over => Vec::new(),
+            Some(Event::Doing(calls)) => {
+                self.rests_since = self.rests_since.filter(|_| calls.is_empty());
+                calls
+            }
+            Some(Event::Ended(turn)) => {
+                (self.ending, self.rests_since) = (Some(turn), Some(sys::now()));
+                Vec::new()
+            }
+            None => {
+                self.size += line.len() + 1;
+                self.output.push_back(line.clone());
+                while self.size > KEPT && self.output.len() > 1 {
+                    self.size -= self.output.pop_front().map_or(0, |old| old.len() + 1);
+                }
+                vec![line]
+            }
+        }
     }
 }
 

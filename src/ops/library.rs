@@ -120,9 +120,9 @@ pub(super) fn bytes(folder: &Path, path: &str) -> Result<Vec<u8>, Problem> {
 }
 
 fn plan(repo: &Repo, path: &str) -> Shelved {
-    let read = bytes(folder(repo), path).map(|it| shelf::parse(path, &it, &repo.config.headings));
-    tasks::rows::plan(repo, path, read.as_ref().ok(), || Ok(Default::default()))
-        .unwrap_or(read.flatten())
+    let source = bytes(folder(repo), path).and_then(|bytes| Source::decode(path, &bytes));
+    let of_tasks = tasks::rows::plan(repo, path, source.as_ref().ok(), |_| Ok(Default::default()));
+    of_tasks.unwrap_or_else(|| Ok(Plan::parse(source?, &repo.config.headings).into()))
 }
 
 /// One that cannot be read has no rows, and the cause as its problem.

@@ -195,8 +195,9 @@ impl Observer {
                     .collect::<Vec<_>>(),
             )?;
             for (path, plan) in wanted.into_iter().zip(found) {
-                let proved = || rows::proved(&self.repo, path, &origin.base.commit);
-                let plan = rows::plan(&self.repo, path, plan.as_ref(), proved).or(plan);
+                let proved = |tracker: &_| rows::proved(&self.repo, tracker, &origin.base.commit);
+                let source = plan.iter().flatten().next().map(|plan| &plan.source);
+                let plan = rows::plan(&self.repo, path, source, proved).or(plan);
                 plans.insert(
                     path.clone(),
                     plan.unwrap_or_else(|| Err(self.missing(path, &origin.base))),

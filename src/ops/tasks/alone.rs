@@ -6,7 +6,7 @@ use crate::config::Merge;
 use crate::error::{Context, Error, Result};
 use crate::lane::{Lane, Run};
 use crate::ops::gate::{self, Draft};
-use crate::ops::review::Upstream;
+use crate::ops::review::{self, Upstream};
 use crate::ops::{Repo, advance, proof};
 use crate::sys::Lock;
 
@@ -21,20 +21,17 @@ pub enum Branch {
 pub fn run(repo: &Repo, path: &str, choice: Branch, options: Options, tell: Tell) -> Result<()> {
     let (store, git) = (&repo.store()?, &repo.git);
     git.require_version()?;
-    let on_board = store.all::<Run>()?.into_iter().find(|run| run.is_live() && run.plan == path);
-    if let Some(name) =
-        on_board.map(|run| run.lane).or(repo.lane_here.as_ref().map(|it| it.name.clone()))
-    {
-        return Err(Error::new(format!("lane {name} is in the way: a board runs its own plans"))
-            .next(format!(
-                "use `herdlane restart {name}`, or run another plan from your checkout"
-            )));
+    if let Some(run) = store.all::<Run>()?.iter().find(|run| run.is_live() && run.plan == path) {
+        return Err(Error::new(format!("lane {} is at work on {path}", run.lane))
+            .next("see `herdlane status`"));
+    }
+    if let Some(lane) = &repo.lane_here {
+        return Err(Error::new(format!("this is the worktree of lane {}", lane.name))
+            .next(format!("run the plan from {}", repo.checkout().display())));
     }
     let mut runner = Runner::new(repo, store, path, None, options, tell)?;
     let base = repo.current_base()?;
-    let mut branch = git.status()?.branch.ok_or_else(|| {
-        Error::new("the checkout is on no branch").next("switch to one with `git switch`")
-    })?;
+    let branch = runner.branch.clone();
     let (own, has_work) =
         (format!("feat/{}", runner.stub), runner.next(&runner.tracker()?).is_some());
     if branch == base.branch && choice != Branch::Stay && !has_work {
@@ -52,26 +49,26 @@ pub fn run(repo: &Repo, path: &str, choice: Branch, options: Options, tell: Tell
         return Err(Error::new("a merge is in progress").next("finish or abort it first"));
     }
     if repo.config.merge == Merge::Pr {
-        crate::ops::review::greet(repo)?.iter().for_each(|warning| tell(warning));
+        review::greet(repo)?.iter().for_each(|warning| tell(warning));
     }
     runner.prepare()?;
     if branch == base.branch && choice == Branch::Create {
         git.run(["switch", "--quiet", "--no-track", "--create", &own])?;
         runner.tell(format_args!("on the new branch {own}"));
-        branch = own;
+        runner.branch = own;
     }
     if has_work {
         git.require_identity()?;
         runner.tracker()?.write(repo, store, &Default::default())?;
     }
-    let outcome = runner.work(None).and_then(|()| runner.wrap_up(&branch));
+    let outcome = runner.work(None).and_then(|()| runner.wrap_up());
     runner.list_bugs();
     outcome
 }
 
 impl Runner<'_> {
-    fn wrap_up(&self, branch: &str) -> Result<()> {
-        let repo = self.repo;
+    fn wrap_up(&self) -> Result<()> {
+        let (repo, branch) = (self.repo, &*self.branch);
         if repo.config.merge == Merge::Pr {
             Upstream::of(repo)?.ask(&[])?;
         }
@@ -82,9 +79,9 @@ impl Runner<'_> {
         } else if proof::is_on_base(repo, &[], &self.git.head()?, &base.commit)? {
             self.tell(format_args!("every task is done, and {} has all of it", base.name()));
         } else if repo.config.merge == Merge::Pr {
-            pull::see_through(self, branch)?;
+            pull::see_through(self)?;
         } else if repo.config.merge == Merge::Auto {
-            self.land(branch)?;
+            self.land()?;
         } else {
             self.take_in(&base)?;
             self.release()?;
@@ -97,8 +94,8 @@ impl Runner<'_> {
     }
 
     /// Through the same gate and the same lock as a board's rows.
-    fn land(&self, branch: &str) -> Result<()> {
-        let (repo, mut repairs) = (self.repo, 0);
+    fn land(&self) -> Result<()> {
+        let (repo, branch, mut repairs) = (self.repo, &self.branch, 0);
         let lane = Lane { name: "_tasks".into(), branch: branch.into(), ..Lane::default() };
         loop {
             let base = repo.current_base()?;

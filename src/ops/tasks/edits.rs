@@ -42,15 +42,29 @@ impl Runner<'_> {
         record(None)?;
         let _stone = process::Gravestone::set(&self.home.join("ended"))?;
         let result = work(&edits);
+        record(Some(self.left(&edits)?))?;
+        result
+    }
+
+    /// The uncommitted changes that are not the user's.
+    pub(super) fn left(&self, edits: &Edits) -> Result<Stamps> {
         let mut left = self.uncommitted()?;
         left.retain(|path, _| !edits.theirs.contains_key(path) && !self.is_plan(path));
-        record(Some(left))?;
-        result
+        Ok(left)
     }
 
     fn uncommitted(&self) -> Result<Stamps> {
         let stamped = |path: String| (path.clone(), files::stamp(&self.git.folder.join(path)));
-        Ok(self.git.status()?.changes.into_iter().map(stamped).collect())
+        let status = self.git.status()?;
+        if status.branch.as_ref() != Some(&self.branch) {
+            return Err(Error::new(format!(
+                "{} has left {}",
+                self.git.folder.display(),
+                self.branch
+            ))
+            .next("switch back, then run the plan again"));
+        }
+        Ok(status.changes.into_iter().map(stamped).collect())
     }
 
     /// The plan and its tracker are never committed.
@@ -113,9 +127,9 @@ impl Runner<'_> {
 
     /// False if there was nothing to commit.
     pub(super) fn commit(&self, edits: &Edits, message: &str) -> Result<bool> {
-        let changes = self.git.status()?.changes;
+        let changes = self.uncommitted()?;
         let kept_out = |path: &&String| edits.theirs.contains_key(*path) || self.is_plan(path);
-        let mut except: Vec<&str> = changes.iter().filter(kept_out).map(String::as_str).collect();
+        let mut except: Vec<&str> = changes.keys().filter(kept_out).map(String::as_str).collect();
         if self.row.is_some() || self.git.is_merging()? {
             // A lane must end clean, and a merge may bring a new version of the plan.
             let staged = self.git.staged()?;

@@ -10,6 +10,7 @@ mod release;
 pub(super) mod rows;
 mod runner;
 mod tracker;
+mod worker;
 mod wrap_up;
 
 use std::path::Path;
@@ -18,6 +19,7 @@ pub use alone::{Branch, run};
 pub use new::new;
 pub use runner::Options;
 pub use tracker::Tracker;
+pub(super) use worker::work;
 
 use super::{Repo, library};
 use crate::claude::agents::Agents;
@@ -109,8 +111,10 @@ pub fn notes(reports: &[(String, Report)]) -> Notes {
     notes
 }
 
-/// Every one of them, in one error.
+fn listed(problems: &[Problem]) -> Error {
+    Error::new(problems.iter().take(20).map(Problem::to_string).collect::<Vec<_>>().join("\n"))
+}
+
 fn refuse(problems: &[Problem]) -> Result<()> {
-    let lines: Vec<String> = problems.iter().take(20).map(Problem::to_string).collect();
-    if lines.is_empty() { Ok(()) } else { Err(Error::new(lines.join("\n"))) }
+    if problems.is_empty() { Ok(()) } else { Err(listed(problems)) }
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::json;
 
 use super::agent::Agent;
-use super::{Tell, Tracker, inside, problems, refuse, settings};
+use super::{Tell, Tracker, inside, listed, problems, settings};
 use crate::claude::print;
 use crate::document::Problem;
 use crate::document::tasks::{Checklist, Names, Routing, TaskPlan, stub_of};
@@ -81,5 +81,5 @@ pub fn new(
             return Ok(written.list);
         }
     }
-    Err(refuse(&found).err().unwrap_or(Error::new(&path)).next(format!("correct {path} by hand")))
+    Err(listed(&found).next(format!("correct {path} by hand")))
 }

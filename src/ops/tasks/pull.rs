@@ -33,8 +33,8 @@ pub fn words(tracker: &Tracker, notes: &Notes) -> (String, String) {
 }
 
 /// Pushes, and succeeds once the checks are green.
-pub fn see_through(runner: &Runner, branch: &str) -> Result<()> {
-    let mut repairs = 0;
+pub fn see_through(runner: &Runner) -> Result<()> {
+    let (branch, mut repairs) = (&*runner.branch, 0);
     loop {
         Upstream::of(runner.repo)?.ask(&[])?;
         let upstream = Upstream::of(runner.repo)?;
@@ -62,7 +62,10 @@ pub fn see_through(runner: &Runner, branch: &str) -> Result<()> {
             PullState::Closed => {
                 return Err(Error::new(format!("{url} was closed without a merge")));
             }
-            PullState::Merged => return Ok(runner.tell(format_args!("{url} is merged"))),
+            PullState::Merged => {
+                runner.tell(format_args!("{url} is merged"));
+                return Ok(());
+            }
             _ if !checks.failed.is_empty() => format!("fails {}", names(&checks.failed)),
             _ if pull.mergeable == Some(false) => {
                 format!("conflicts with {}", upstream.base.name())
@@ -72,10 +75,11 @@ pub fn see_through(runner: &Runner, branch: &str) -> Result<()> {
                 return Err(Error::new(cause).next(format!("run it again in {url}")));
             }
             _ => {
-                return Ok(runner.tell(format_args!(
+                runner.tell(format_args!(
                     "{} passed; merge {url}",
                     text::count(checks.passed, "check")
-                )));
+                ));
+                return Ok(());
             }
         };
         if repairs == runner.options.ci_attempts {

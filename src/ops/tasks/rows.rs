@@ -4,23 +4,20 @@
 //! ticks are in the store. They count for the base once its finish is proved to be there, and are
 //! then written to the tracker.
 
-use std::cell::RefCell;
-use std::io::Write;
-
 use super::release::Release;
-use super::runner::{Options, Runner};
 use super::{Tracker, notes, reports, settings};
-use crate::config::Merge;
-use crate::document::Problem;
 use crate::document::tasks::{Mark, Marks, Names, is_task_plan};
-use crate::error::Result;
-use crate::lane::{Edit, Exit, Lane, Run, TaskRun, Work};
+use crate::document::{Problem, Source};
+use crate::error::{Error, Result};
+use crate::lane::{Edit, Run, TaskRun, Time, Work};
 use crate::ops::shelf::Shelved;
 use crate::ops::{Repo, proof};
 use crate::schedule::Plans;
 use crate::store::Store;
-use crate::sys::files;
-use crate::text;
+use crate::sys::{self, files};
+
+/// A problem that can pass although no file changes.
+const HELD: &str = "held";
 
 fn marks<'a>(store: &Store, runs: impl IntoIterator<Item = &'a Run>) -> Result<Marks> {
     let mut marks = Marks::new();
@@ -37,26 +34,37 @@ pub fn in_lane(repo: &Repo, store: &Store, run: &Run) -> Result<Tracker> {
     Tracker::read(repo, &run.plan)?.with(&marks(store, own)?)
 }
 
-/// The checkout's task plan at `path`, if that is one. `found`: what was read there as a phase plan.
+/// The checkout's task plan at `path`, if that is one. `found`: the version that a phase plan would be read from.
 pub fn plan(
     repo: &Repo,
     path: &str,
-    found: Option<&Shelved>,
-    marks: impl FnOnce() -> Result<Marks>,
+    found: Option<&Source>,
+    marks: impl FnOnce(&Tracker) -> Result<Marks>,
 ) -> Option<Shelved> {
-    if found.is_some_and(|found| found.as_ref().is_ok_and(|plan| !is_task_plan(&plan.source))) {
+    if found.is_some_and(|source| !is_task_plan(source)) {
         return None;
     }
-    repo.source(path).ok()?.filter(is_task_plan)?;
-    let read = Tracker::open(repo, path).map(|tracker| Ok(tracker.with(&marks()?)?.as_plan()));
-    let unreadable =
-        |error: crate::error::Error| Problem::in_file(path, "unreadable", error.to_string());
-    Some(read.and_then(|plan| plan.map_err(unreadable)).map(Into::into))
+    repo.source(path).ok()?.filter(|own| found == Some(own) || is_task_plan(own))?;
+    Some(Tracker::open(repo, path).and_then(|tracker| {
+        let ticked = marks(&tracker).and_then(|marks| tracker.with(&marks));
+        let held = |error: Error| Problem::in_file(path, HELD, error.to_string());
+        Ok(ticked.map_err(held)?.as_plan().into())
+    }))
 }
 
 /// The ticks of a plan's finished rows that `base` holds, but the tracker does not show yet.
-pub fn proved(repo: &Repo, path: &str, base: &str) -> Result<Marks> {
-    let store = repo.reading_store()?;
+pub fn proved(repo: &Repo, tracker: &Tracker, base: &str) -> Result<Marks> {
+    let (store, path) = (repo.reading_store()?, tracker.plan.source.file.as_str());
+    let alone = store.get::<TaskRun>(&tracker.key(repo))?.and_then(|record| record.branch);
+    if let Some(branch) = alone.filter(|_| tracker.list.plan.progress().0 > 0)
+        && let Some(tip) = repo.git.commit(&format!("refs/heads/{branch}"))?
+        && !proof::is_on_base(repo, &[], &tip, base)?
+    {
+        return Err(Error::new(format!(
+            "its ticked tasks were run on {branch}, which the base lacks"
+        ))
+        .next("merge that branch, or delete it and the ticks"));
+    }
     let (runs, mut landed) = (store.all::<Run>()?, Vec::new());
     for run in runs.iter().filter(|run| run.is_live() && run.plan == path) {
         landed.extend(is_on_base(repo, &store, run, base)?.then_some(run));
@@ -87,6 +95,8 @@ pub fn has_landed(repo: &Repo, store: &Store, run: &Run, base: &str) -> Result<b
 pub struct Stand {
     stamps: Vec<[i64; 4]>,
     finished: Vec<Run>,
+    /// Differs every time while a plan is held.
+    held_at: Option<Time>,
 }
 
 impl Stand {
@@ -100,9 +110,11 @@ impl Stand {
         let live = runs.iter().filter(|run| run.is_tasks && run.is_live());
         let lanes: Vec<_> = live.map(|run| &run.lane).collect();
         let finished = runs.iter().filter(|run| run.finish.is_some() && lanes.contains(&&run.lane));
+        let is_held = |plan: &Shelved| plan.as_ref().is_err_and(|problem| problem.code == HELD);
         Self {
             stamps: paths.filter_map(|path| files::stamp(&repo.checkout().join(path))).collect(),
             finished: finished.cloned().collect(),
+            held_at: plans.into_iter().flat_map(Plans::values).any(is_held).then(sys::now),
         }
     }
 }
@@ -156,57 +168,4 @@ pub fn release(
 pub fn pull_words(repo: &Repo, store: &Store, run: &Run) -> Result<(String, String)> {
     let tracker = in_lane(repo, store, run)?;
     Ok(super::pull::words(&tracker, &notes(&reports(store, &tracker.stub)?)))
-}
-
-/// The lane's worker.
-pub fn work(repo: &Repo, store: &Store, lane: &Lane, run: &Run) -> Result<Exit> {
-    let log = RefCell::new(files::append(&repo.lane_file(&lane.name, "worker.log"))?);
-    let tell = &|line: &str| {
-        let line = text::plain(line);
-        let _ = (writeln!(log.borrow_mut(), "{line}"), writeln!(std::io::stdout(), "{line}"));
-    };
-    let options = Options { model: Some(run.model.clone()), ..Options::default() };
-    let mut runner = Runner::new(repo, store, &run.plan, Some((lane, run)), options, tell)?;
-    let outcome = runner.prepare().and_then(|()| runner.finish_row(run));
-    runner.list_bugs();
-    Ok(match outcome {
-        Ok(()) => Exit { code: 0, last_words: String::new() },
-        Err(error) => {
-            tell(&error.cause);
-            Exit { code: 1, last_words: error.cause }
-        }
-    })
-}
-
-impl Runner<'_> {
-    fn finish_row(&self, run: &Run) -> Result<()> {
-        let base = self.repo.current_base()?;
-        if run.feedback.is_some() || self.git.is_merging()? {
-            self.take_in(&base)?;
-        }
-        // That much has just been done, at no cost unless it conflicted.
-        let asks_for_merge = format!("`git merge {}`", base.name());
-        let feedback = run.feedback.iter().filter(|it| !it.contains(&asks_for_merge));
-        let heed: Vec<&str> = feedback.chain(&run.message).map(String::as_str).collect();
-        let heed = Some(heed.join("\n\n")).filter(|it| !it.is_empty());
-        match heed.as_deref() {
-            Some(what) if self.next(&self.tracker()?).is_none() => self.repair(what)?,
-            heed => self.work(heed)?,
-        }
-        self.store.update(&run.key(), |now: &mut Run| {
-            if !now.feedback_due {
-                (now.feedback, now.message) = (None, None);
-            }
-        })?;
-        if self.repo.config.merge == Merge::Pr && self.tracker()?.list.plan.next_task().is_none() {
-            self.take_in(&self.repo.current_base()?)?;
-            self.release()?;
-        }
-        // A row finishes with a commit of its own.
-        if run.fork.as_ref() == Some(&self.git.head()?) {
-            let message = format!("chore: run {}", self.stub);
-            self.git.run(["commit", "--quiet", "--allow-empty", "-m", &message])?;
-        }
-        Ok(())
-    }
 }

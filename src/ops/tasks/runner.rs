@@ -38,6 +38,7 @@ pub struct Runner<'a> {
     pub store: &'a Store,
     /// Where the work is done.
     pub git: Git,
+    pub branch: String,
     pub row: Option<(&'a Lane, &'a Run)>,
     pub path: String,
     pub stub: String,
@@ -89,7 +90,11 @@ impl<'a> Runner<'a> {
         ];
         let log = row
             .map_or(home.join("agent.log"), |(lane, _)| repo.lane_file(&lane.name, "worker.log"));
+        let branch = row.map(|(lane, _)| lane.branch.clone()).or(git.current_branch()?);
         Ok(Self {
+            branch: branch.ok_or_else(|| {
+                Error::new("the checkout is on no branch").next("switch to one with `git switch`")
+            })?,
             key: row.map_or_else(|| tracker.key(repo), |(_, run)| run.key()),
             notes: super::notes(&super::reports(store, &tracker.stub)?).into(),
             settings: super::settings(repo)?,
@@ -179,7 +184,7 @@ impl<'a> Runner<'a> {
         }
         self.store.update(&self.key, |record: &mut TaskRun| {
             record.marks.extend(marks.into_iter().filter(|_| self.row.is_some()));
-            record.outcome = None;
+            (record.outcome, record.branch) = (None, Some(self.branch.clone()));
         })?;
         self.repo.ring();
         Ok(())
@@ -238,6 +243,9 @@ impl<'a> Runner<'a> {
             .for_each(|it| self.tell(format_args!("    report: {}", it.problem.message)));
         let blocker = report.blocker().map(|why| why + &denials);
         let hindrance = match &report.body {
+            Ok(_) if blocker.is_none() && !denials.is_empty() && self.left(edits)?.is_empty() => {
+                Some(format!("the report says done, but nothing has changed{denials}"))
+            }
             Ok(_) => self.entangled(edits).or_else(job.flaw),
             Err(_) => blocker.clone(),
         };

@@ -51,7 +51,7 @@ fn the_task_limit_holds_for_every_command() {
     world.task_plan(&"- [ ] Same  {effort=low}\n".repeat(10_000));
     let shown = parsed(world.succeeds(&["tasks", "show", PLAN, "--json"]));
     assert_eq!(items(&shown["tasks"]).len(), 10_000);
-    world.write(PLAN, "- [ ] Same\n".repeat(500_000));
+    world.write(PLAN, "- [ ] Same\n".repeat(10_500));
     for command in [&["tasks", "show", PLAN], RUN, &["check", PLAN]] {
         let refusal = world.fails(command);
         assert_has(&refusal, "PLAN-loans.md:10001");

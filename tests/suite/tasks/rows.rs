@@ -195,3 +195,15 @@ fn pull_requests_side_by_side_take_different_versions() {
     assert_has(manifest("main"), versions[0]);
     assert_eq!(world.prompts().len(), 3);
 }
+
+#[test]
+fn ticks_from_an_unmerged_branch_hold_the_row() {
+    let world = World::fake();
+    board(&world, "", "- [ ] Add loan\n", &[("loans", LINK, "all")]);
+    world.rules(json!([adds("loan")]));
+    world.succeeds(&[RUN, &["--create-branch"]].concat());
+    world.git(&["switch", "-q", "main"]);
+    assert_has(&world.status()["rows"][0]["reason"], "run on feat/loans, which the base lacks");
+    world.git(&["merge", "-q", "feat/loans"]);
+    assert_eq!(progress(&world), ["merged 1/1"]);
+}

@@ -67,6 +67,7 @@ fn permissions_hold_and_a_denied_tool_is_named() {
     assert_has(world.read(TRACKER), "blocked: I may not. (denied: Write ");
     assert!(!world.repo.join("one").exists());
     world.rules(json!([on("Add one", &[write, done()])]));
+    assert_has(world.fails(RUN), "nothing has changed (denied: Write ");
     world.succeeds(&[RUN, &["--permission-mode", "acceptEdits"]].concat());
     assert_eq!(world.git(&["show", "HEAD:one"]), "1");
 }
@@ -119,4 +120,18 @@ fn task_text_and_reports_stay_text() {
     );
     assert!(!(output + &world.git(&["log"])).contains(['\x1b', '\x07']));
     assert!(!world.repo.join("made").exists());
+}
+
+#[test]
+fn nothing_is_committed_to_a_branch_that_was_switched_to() {
+    let world = World::fake();
+    world.task_plan("- [ ] Add one\n");
+    world.rules(json!([on("Add one", &[bash("touch one; git switch -q main"), done()])]));
+    assert_has(world.fails(RUN), "has left work");
+    world.git(&["switch", "-q", "work"]);
+    world.succeeds(RUN);
+    assert_eq!(
+        (world.subjects("main.."), world.prompts().len()),
+        (vec!["feat: add one".into()], 1)
+    );
 }
