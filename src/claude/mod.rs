@@ -4,6 +4,7 @@ pub mod agents;
 pub mod hook;
 pub mod launch;
 pub mod print;
+pub mod permissions;
 pub mod screen;
 pub mod setup;
 mod status;

@@ -22,7 +22,7 @@ pub struct Init {
     /// Record in the config how rows land: ask, auto or pr
     #[arg(long, value_name = "MODE")]
     merge: Option<Merge>,
-    /// Record in the config Claude Code's permission mode for the lanes
+    /// Record in the config Claude Code's permission mode for the lanes, and let the coordinator answer and restart them
     #[arg(long, value_name = "MODE", value_parser = config::permission_mode)]
     permission_mode: Option<String>,
 }
@@ -36,12 +36,19 @@ pub fn init(mut repo: Repo, args: Init) -> Result<u8> {
     init::configure(&mut repo, &choices)?.iter().for_each(out::line);
     let files = init::install(&repo)?;
     describe(&files, "wrote", "updated");
-    if files.iter().all(|file| file.standing == Standing::Current) {
-        out::line("the kit is current");
-    } else if files.iter().any(|file| file.standing == Standing::Missing) {
+    // Only the first time, so that a rule which the user removes stays away.
+    let is_first =
+        files.iter().all(|file| matches!(file.standing, Standing::Missing | Standing::Foreign));
+    let steering = choices.permission_mode.is_some();
+    if is_first || steering {
+        init::allow_commands(&repo, steering)?.iter().for_each(out::line);
+    }
+    if is_first {
         out::line(
-            "next: commit these, start Claude Code in a herdr pane, and type /plan and what you want built",
+            "next: commit these files, start Claude Code in a herdr pane, and type /plan and what you want built",
         );
+    } else if files.iter().all(|file| file.standing == Standing::Current) {
+        out::line("the kit is current");
     }
     Ok(DONE)
 }

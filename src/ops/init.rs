@@ -5,6 +5,7 @@ use std::fs;
 use serde::Serialize;
 
 use super::Repo;
+use crate::claude::permissions::{self, SETTINGS};
 use crate::config::{self, Config, Merge};
 use crate::document::{MAX_BYTES, Source};
 use crate::error::{Error, Result};
@@ -99,6 +100,22 @@ pub fn configure(repo: &mut Repo, choices: &Choices) -> Result<Vec<String>> {
     files::write(&repo.checkout().join(config::FILE), source.encode(&text))?;
     repo.reload_config()?;
     Ok(done)
+}
+
+/// A skill's own allowances end with its turn, so a coordinator that is woken would stop at a dialog.
+/// `steering` adds the commands by which it answers and restarts lanes. Returns what was done.
+pub fn allow_commands(repo: &Repo, steering: bool) -> Result<Option<String>> {
+    const COMMANDS: [&str; 7] = ["status", "log", "brief", "plans", "check", "send", "restart"];
+    let commands = &COMMANDS[..if steering { 7 } else { 5 }];
+    let (source, names) = (repo.source(SETTINGS)?.unwrap_or_default(), commands.join(", "));
+    match permissions::allowing(&source.text, commands) {
+        Some(text) if text == source.text => Ok(None),
+        Some(text) => files::write(&repo.checkout().join(SETTINGS), source.encode(&text))
+            .map(|()| Some(format!("allowed in {SETTINGS}: herdlane {names}"))),
+        None => Ok(Some(format!(
+            "kept {SETTINGS}, which is not valid; correct it, and allow herdlane {names}"
+        ))),
+    }
 }
 
 fn proposed(repo: &Repo) -> Result<String> {

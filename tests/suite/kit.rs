@@ -81,6 +81,23 @@ fn init_renews_only_what_nobody_has_edited() {
 }
 
 #[test]
+fn init_adds_to_the_settings_once_and_steering_only_with_a_permission_mode() {
+    let (world, path) = (World::bare(), ".claude/settings.json");
+    let own = "{\n\t\"model\": \"x\",\n\t\"permissions\": {\"allow\": [\n\t\t\"Read\"\n\t]}\n}";
+    world.write(path, own);
+    world.succeeds(&["init"]);
+    let added = world.read(path);
+    let others: Vec<_> = added.lines().filter(|line| !line.contains("herdlane")).collect();
+    assert_eq!(others.join("\n"), own);
+    assert!(added.contains("\t\t\"Bash(herdlane status:*)\",\n") && !added.contains("send"));
+    world.write(path, own);
+    world.succeeds(&["init"]);
+    assert_eq!(world.read(path), own);
+    world.succeeds(&["init", "--permission-mode", "auto"]);
+    assert_has(world.read(path), "Bash(herdlane send:*)");
+}
+
+#[test]
 fn each_template_passes_the_check_once_filled() {
     let renamed = "headings: { phase: Step, writes: Touches, decisions: Choices, lanes: Tracks, status: State }\n";
     for (config, header) in [

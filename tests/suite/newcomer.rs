@@ -56,11 +56,17 @@ fn from_init_to_the_last_merge() {
         .write(".claude/settings.json", "{\n\t\"permissions\": {\"allow\": [\"Bash(sh:*)\"]}\n}\n");
     world.write(world.home.join("worker.sh"), include_str!("support/worker.sh"));
     world.commit("A project");
+    // Unlike other worlds, this one allows no command in advance.
+    let settings = world.home.join(".claude/settings.json");
+    let mut own: Value = serde_json::from_str(&world.read(&settings)).unwrap();
+    own["permissions"] = json!({});
+    world.write(settings, own.to_string());
     assert_has(world.succeeds(&["init"]), "gate:  make test");
     // A machine that runs these tests need not have `make`.
     let config = world.read(".herdlane.yaml").replace("make test", "test -f src/main.sh");
     world.write(".herdlane.yaml", config + "ports: 30100-30199\n");
     world.succeeds(&["init"]);
+    world.commit("Add herdlane");
 
     let plan = filled_template(&world).replace("| 1 | `second", "| User: wording | `second");
     let plans = |command| step(&world, "plan", command);
@@ -69,7 +75,9 @@ fn from_init_to_the_last_merge() {
     world.rules(json!([
         {"when": "^/plan", "steps": [
             plans("herdlane plans"),
+            {"tool": "Read", "input": {"file_path": world.repo.join(".claude/skills/plan/references/template.md")}},
             {"tool": "Write", "input": {"file_path": world.repo.join(PLAN), "content": plan}},
+            {"tool": "Skill", "input": {"skill": "uncle-bob", "args": PLAN}},
             plans("herdlane check PLAN"),
             plans("herdlane lanes PLAN"),
             question("Where do the rows go?", "A new board"),
@@ -89,7 +97,7 @@ fn from_init_to_the_last_merge() {
             runs("herdlane status BOARD"),
             {"say": "Running."},
         ]},
-        {"when": "herdlane:implement", "steps": [step(&world, "implement", "herdlane brief"), {"bash": work}, {"say": "Done."}]},
+        {"when": "herdlane:implement", "steps": [step(&world, "implement", "herdlane brief"), {"tool": "Skill", "input": {"skill": "herdlane:spec-review"}}, {"bash": work}, {"say": "Done."}]},
         {"when": "^herdlane: every row", "steps": [{"say": "All landed."}]},
         {"when": "^herdlane:", "steps": [runs("herdlane status BOARD"), {"say": "Is the wording fine?"}]},
         {"when": "^yes", "steps": [{"bash": "herdlane approve 'User: wording'"}, {"say": "Approved."}]},
