@@ -3,8 +3,8 @@
 pub mod agents;
 pub mod hook;
 pub mod launch;
-pub mod print;
 pub mod permissions;
+pub mod print;
 pub mod screen;
 pub mod setup;
 mod status;
