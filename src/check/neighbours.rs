@@ -3,8 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashMap};
 
-use crate::document::same_approval;
-use crate::document::words::fold;
+use crate::document::approval_key;
 use crate::schedule::{Node, overlap};
 
 /// How many of the latest claims on one folder a new claim is compared with. A collision that
@@ -82,8 +81,8 @@ impl<'a> Neighbours<'a> {
             found.extend(met.map(|&(other, _)| (other, own)));
         };
         for marker in &node.claims.markers {
-            meet(Key::Marker(fold(marker)), marker, same_approval);
-            entries.push((Key::Marker(fold(marker)), marker));
+            meet(Key::Marker(approval_key(marker)), marker, |_, _| true);
+            entries.push((Key::Marker(approval_key(marker)), marker));
         }
         for path in &node.claims.writes {
             let mut folder = String::new();

@@ -10,6 +10,9 @@ use crate::document::{PhaseId, Progress, same_approval};
 use crate::lane::{Approval, Run};
 use crate::schedule::{Claims, Dependency, Graph, Node};
 
+/// A list of what a phase waits for ends about here.
+const LISTED: usize = 50;
+
 #[derive(Debug, Serialize)]
 pub struct PlanProgress {
     pub plan: String,
@@ -122,6 +125,9 @@ fn waits(graph: &Graph, node: &Node, approvals: &[Approval]) -> Vec<String> {
         node.problems.first().map(|problem| format!("a fix of {}:{}", problem.file, problem.line)),
     );
     for need in &node.needs {
+        if waits.len() >= LISTED {
+            break;
+        }
         match need {
             Dependency::Phase { plan, id, .. } => waits.push(node.name_of(plan, id)),
             Dependency::Row { index, .. } => match &graph.nodes[*index] {
@@ -129,7 +135,7 @@ fn waits(graph: &Graph, node: &Node, approvals: &[Approval]) -> Vec<String> {
                     waits.push(format!("lane {lane}"))
                 }
                 Node { phases, plan, .. } => {
-                    waits.extend(phases.iter().map(|id| node.name_of(plan, id)))
+                    waits.extend(phases.iter().take(LISTED).map(|id| node.name_of(plan, id)))
                 }
             },
             Dependency::Approval { plan, name } => {

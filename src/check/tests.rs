@@ -5,6 +5,7 @@ use proptest::sample::{select, subsequence};
 use proptest::test_runner::RngSeed;
 
 use super::*;
+use crate::document::properties::{self, damaged};
 use crate::document::{Headings, NewRows};
 use crate::schedule::tests::snapshot;
 use crate::schedule::{Action, decide};
@@ -270,6 +271,22 @@ fn rounds(board: &str, mut text: String, other: &str) -> Option<usize> {
 
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(5), failure_persistence: None, ..ProptestConfig::with_cases(96) })]
+
+    #[test]
+    fn damaged_documents_give_problems_that_point_into_them(text in damaged(properties::PLAN), board in damaged(properties::BOARD)) {
+        let (board, config) = (board.replace("2027-01-02-shop", "p"), Config::default());
+        let library = library(&board, &[(PLAN, &text)]);
+        let own = plan(library.plan(PLAN).unwrap(), Some(&parse(PLAN, properties::PLAN)), &config);
+        for problem in own.iter().chain(&relations(&library, &config)) {
+            prop_assert!(library.source(&problem.file).unwrap().text.get(problem.span.clone()).is_some());
+        }
+        let shown = progress(&library, &[], &[], &config);
+        prop_assert_eq!(shown[0].phases.len(), library.plan(PLAN).unwrap().phases.len());
+        if let Ok((board, _)) = laid_out("", &[(PLAN, &text)]) {
+            let problems = relations(&self::library(&board, &[(PLAN, &text)]), &config);
+            prop_assert!(problems.iter().all(|problem| problem.file != BOARD), "{board}{problems:?}");
+        }
+    }
 
     #[test]
     fn proposed_rows_pass_the_check_and_finish_in_their_longest_chain(text in random_plan()) {

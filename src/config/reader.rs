@@ -48,8 +48,17 @@ impl<'a> Mapping<'a> {
     pub fn root(source: &'a Source) -> Result<Self, Problem> {
         let value = yaml::parse(&source.text).map_err(|error| {
             let line = error.location().map_or(1, |location| location.line());
-            let message =
-                format!("this is not valid YAML: {error}; correct it, or put the value in quotes");
+            // These two look like spaces.
+            let step = match &source.text[source.line_span(line)] {
+                _ if source.text.contains(":\u{a0}") => {
+                    "replace the no-break space after a colon by a plain one"
+                }
+                text if text.trim_start_matches(' ').starts_with('\t') => {
+                    "indent with spaces, not tabs"
+                }
+                _ => "correct it, or put the value in quotes",
+            };
+            let message = format!("this is not valid YAML: {error}; {step}");
             Problem { line, ..Problem::in_file(&source.file, "bad-config", message) }
         })?;
         Self::new(source, String::new(), 0, value).ok_or_else(|| {

@@ -80,3 +80,14 @@ fn a_bad_value_is_an_error_at_its_line() {
     }
     assert!(parse("- a").is_err());
 }
+
+#[test]
+fn what_looks_like_a_space_is_named() {
+    for (text, cause) in [
+        ("agent:\n\targs: []", "not tabs"),
+        ("base: x\nmerge:\u{a0}auto\nsquash: no", "no-break space"),
+    ] {
+        let problem = Config::parse(&Source::new(FILE, text)).unwrap_err();
+        assert!(problem.message.contains(cause), "{problem}");
+    }
+}

@@ -9,7 +9,7 @@ mod phase_id;
 mod plan;
 mod problem;
 #[cfg(test)]
-mod properties;
+pub mod properties;
 mod source;
 pub mod tasks;
 pub mod ticks;
@@ -24,4 +24,4 @@ pub use phase_id::PhaseId;
 pub use plan::{Checkbox, Entry, MAX_PHASES, Phase, Plan, Progress};
 pub use problem::{Problem, Severity};
 pub use source::{MAX_BYTES, Source};
-pub use words::same_approval;
+pub use words::{approval_key, same_approval};

@@ -5,10 +5,10 @@ use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
 
 use super::*;
-use crate::config::Config;
+use crate::config::{Config, with_value};
 
-const PLAN: &str = include_str!("../../fixtures/shop/de/docs/plans/2027-01-02-shop.md");
-const BOARD: &str = include_str!("../../fixtures/shop/de/docs/plans/2027-01/board.md");
+pub const PLAN: &str = include_str!("../../fixtures/shop/de/docs/plans/2027-01-02-shop.md");
+pub const BOARD: &str = include_str!("../../fixtures/shop/de/docs/plans/2027-01/board.md");
 const CONFIG: &str = "base: main\nports: 1-2\nagent:\n  args: [a]\nplans: { language: de }\n";
 
 #[rustfmt::skip]
@@ -20,7 +20,7 @@ const PIECES: &[&str] = &[
 ];
 
 /// `text` after a few slips of the hand.
-fn damaged(text: &'static str) -> impl Strategy<Value = String> {
+pub fn damaged(text: &'static str) -> impl Strategy<Value = String> {
     let slip = (any::<Index>(), 0..4_usize, prop::collection::vec(select(PIECES), 0..4));
     prop::collection::vec(slip, 1..24).prop_map(move |slips| {
         slips.into_iter().fold(text.to_string(), |mut text, (at, cut, pieces)| {
@@ -54,6 +54,22 @@ proptest! {
         let rows = board.rows.iter().flat_map(|row| &row.problems);
         for problem in phases.chain(rows).chain(&plan.problems).chain(&board.problems).chain(&config) {
             prop_assert!(text.get(problem.span.clone()).is_some());
+        }
+    }
+
+    #[test]
+    fn any_bytes_are_refused_or_written_back_as_they_came(mark in select(vec![&b""[..], b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff"]), rest in prop::collection::vec(any::<u8>(), 0..12)) {
+        let bytes = [mark, &rest].concat();
+        if let Ok(source) = Source::decode("p.md", &bytes) {
+            prop_assert_eq!(source.encode(&source.text), bytes);
+        }
+    }
+
+    #[test]
+    fn setting_a_key_of_any_config_loses_no_line(text in damaged(CONFIG)) {
+        for (section, key) in [(None, "base"), (Some("agent"), "permission_mode")] {
+            let edited = with_value(&text, section, key, "x");
+            prop_assert!(text.lines().filter(|line| !edited.contains(line)).count() <= 1);
         }
     }
 

@@ -172,11 +172,13 @@ pub fn says_none(text: &str) -> bool {
 
 /// Whether two approvals, or two serial markers, are the same but for case, spacing and dashes.
 pub fn same_approval(a: &str, b: &str) -> bool {
-    fn letters(text: &str) -> impl Iterator<Item = char> {
-        let letters = text.chars().filter(|c| !c.is_whitespace()).flat_map(char::to_lowercase);
-        letters.map(|c| if is_dash(c) { '-' } else { c })
-    }
-    letters(a).eq(letters(b))
+    approval_key(a) == approval_key(b)
+}
+
+/// What is left of an approval or a marker to tell it from others.
+pub fn approval_key(text: &str) -> String {
+    let letters = text.chars().filter(|c| !c.is_whitespace()).flat_map(char::to_lowercase);
+    letters.map(|c| if is_dash(c) { '-' } else { c }).collect()
 }
 
 /// Typed text for a message: short, and with nothing that a terminal would act on.

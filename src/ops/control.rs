@@ -135,11 +135,11 @@ pub fn send(repo: &Repo, name: &str, words: &str) -> Result<&'static str> {
 pub fn approve(repo: &Repo, board: &str, name: &str, only_plan: Option<&str>) -> Result<Approval> {
     let snapshot =
         Observer::new(repo.clone(), board.into()).observe(&repo.reading_store()?, Depth::Decide)?;
-    let mut asked: Vec<Approval> = Vec::new();
+    let (mut asked, mut known) = (Vec::new(), std::collections::HashSet::new());
     for need in snapshot.graph.nodes.iter().flat_map(|node| &node.needs) {
         if let Dependency::Approval { plan, name } = need
             && only_plan.is_none_or(|only| only == plan)
-            && !asked.iter().any(|known| known.plan == *plan && same_approval(&known.name, name))
+            && known.insert((plan, crate::document::approval_key(name)))
         {
             asked.push(Approval { plan: plan.clone(), name: name.clone() });
         }

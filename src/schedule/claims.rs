@@ -1,6 +1,9 @@
 //! A row's written paths and serial markers.
 
-use globset::{GlobBuilder, GlobSetBuilder};
+use std::cell::RefCell;
+use std::collections::HashMap;
+
+use globset::{GlobBuilder, GlobMatcher, GlobSetBuilder};
 use serde::{Deserialize, Serialize};
 
 use crate::document::{PhaseId, Plan, same_approval};
@@ -30,6 +33,12 @@ impl Claims {
 
     /// The marker or path on which the two meet.
     pub fn meets<'a>(&'a self, other: &Self) -> Option<&'a str> {
+        // Too many to compare pair by pair. When unsure, they meet.
+        for (own, theirs) in [(&self.markers, &other.markers), (&self.writes, &other.writes)] {
+            if own.len() * theirs.len() > 250_000 {
+                return own.first().map(String::as_str);
+            }
+        }
         let marker = self
             .markers
             .iter()
@@ -75,20 +84,28 @@ pub fn overlap(one: &str, other: &str) -> bool {
     parts.all(|(own, theirs)| parts_overlap(own, theirs))
 }
 
+/// Whether a name fits a glob. One that is no valid glob may fit anything.
+fn matches(glob: &str, name: &str) -> bool {
+    thread_local! {
+        // Compiling costs far more than matching, and one glob meets many names.
+        static COMPILED: RefCell<HashMap<String, Option<GlobMatcher>>> = RefCell::default();
+    }
+    COMPILED.with_borrow_mut(|compiled| {
+        if compiled.len() > 1000 {
+            compiled.clear();
+        }
+        let compile =
+            || Some(GlobBuilder::new(glob).case_insensitive(true).build().ok()?.compile_matcher());
+        compiled
+            .entry(glob.into())
+            .or_insert_with(compile)
+            .as_ref()
+            .is_none_or(|glob| glob.is_match(name))
+    })
+}
+
 fn parts_overlap(one: &str, other: &str) -> bool {
     const WILD: [char; 6] = ['*', '?', '[', ']', '{', '}'];
-    let matches = |glob: &str, (start, end): (&str, &str), name: &str| {
-        let has = |at: usize, part: &str| {
-            name.get(at..at + part.len()).is_some_and(|own| own.eq_ignore_ascii_case(part))
-        };
-        let compiled = || GlobBuilder::new(glob).case_insensitive(true).build().ok();
-        // Compiling is slow, and the two ends settle most cases.
-        name.len() >= start.len() + end.len()
-            && has(0, start)
-            && has(name.len() - end.len(), end)
-            && (&glob[start.len()..glob.len() - end.len()] == "*"
-                || compiled().is_none_or(|glob| glob.compile_matcher().is_match(name)))
-    };
     // On macOS, names that differ in case are one file. Brackets are often a route's own, as in `[id]`.
     match (
         one.split_once(WILD).zip(one.rsplit_once(WILD)),
@@ -96,8 +113,8 @@ fn parts_overlap(one: &str, other: &str) -> bool {
     ) {
         _ if one.eq_ignore_ascii_case(other) => true,
         (None, None) => false,
-        (Some(((start, _), (_, end))), None) => matches(one, (start, end), other),
-        (None, Some(((start, _), (_, end)))) => matches(other, (start, end), one),
+        (Some(_), None) => matches(one, other),
+        (None, Some(_)) => matches(other, one),
         (Some(((start, _), (_, end))), Some(((their_start, _), (_, their_end)))) => {
             (start.starts_with(their_start) || their_start.starts_with(start))
                 && (end.ends_with(their_end) || their_end.ends_with(end))

@@ -1,5 +1,6 @@
 //! A board and its plans, resolved to what each row works on and waits for.
 
+use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
@@ -54,13 +55,15 @@ pub struct Node {
 impl Node {
     /// Such as `api (P2)`.
     pub fn name(&self) -> String {
-        let phases = label(&self.phases);
+        const NAMED: usize = 8;
+        let more = if self.phases.len() > NAMED { ", …" } else { "" };
+        let phases = label(&self.phases[..self.phases.len().min(NAMED)]) + more;
         if self.lane.is_empty() { phases } else { format!("{} ({phases})", self.lane) }
     }
 
     /// What this row calls a phase: `P2`, or `shop P2` in another plan.
     pub fn name_of(&self, plan: &str, id: &PhaseId) -> String {
-        match plan.rsplit('/').next().filter(|_| plan != self.plan) {
+        match Some(file_name(plan)).filter(|_| plan != self.plan) {
             Some(file) => format!("{} P{id}", file.trim_end_matches(".md")),
             None => format!("P{id}"),
         }
@@ -74,23 +77,30 @@ pub struct Graph {
     holders: HashMap<String, HashMap<PhaseId, usize>>,
 }
 
-/// Where the plan that a cell calls `name` may be, most likely first.
-fn places(name: &str, from: &str, board: &Board, config: &Config) -> Vec<String> {
-    let file = format!("{}.md", name.rsplit('/').next().unwrap_or(name).trim_end_matches(".md"));
-    let beside = |path: &str| {
-        path.rsplit_once('/').map_or(file.clone(), |(folder, _)| format!("{folder}/{file}"))
-    };
-    let linked = board.rows.iter().filter_map(|row| row.plan.as_ref());
-    let linked = linked
-        .filter(|path| {
-            path.rsplit('/').next().is_some_and(|linked| linked.eq_ignore_ascii_case(&file))
-        })
-        .take(1);
-    [beside(from)]
-        .into_iter()
-        .chain(linked.cloned())
-        .chain([beside(&format!("{}/", config.plans.directory))])
-        .collect()
+/// How many phases and dependencies a board's rows may come to. Ranges multiply them.
+const MAX_LINKS: usize = 500_000;
+const TOO_LARGE: &str = "the rows come to more than 500,000 phases and dependencies; name only the direct ones, or split the board";
+
+/// The plans that a board links, by their file names in lower case.
+struct Linked<'a>(HashMap<String, &'a String>);
+
+impl<'a> Linked<'a> {
+    fn new(board: &'a Board) -> Self {
+        let paths = board.rows.iter().rev().filter_map(|row| row.plan.as_ref());
+        Self(paths.map(|path| (file_name(path).to_ascii_lowercase(), path)).collect())
+    }
+
+    /// Where the plan that a cell calls `name` may be, most likely first.
+    fn places(&self, name: &str, from: &str, config: &Config) -> Vec<String> {
+        let file = format!("{}.md", file_name(name).trim_end_matches(".md"));
+        let beside = format!("{}{file}", &from[..from.len() - file_name(from).len()]);
+        let linked = self.0.get(&file.to_ascii_lowercase()).map(|&path| path.clone());
+        [beside].into_iter().chain(linked).chain([config.plans.inside(&file)]).collect()
+    }
+}
+
+fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
 }
 
 /// The plans that the board links, and every place where one may be that it or `plans` refer to.
@@ -108,10 +118,11 @@ pub fn wanted_plans(board: &Board, plans: &Plans, config: &Config) -> BTreeSet<S
             if let Need::Phases { plan: Some(name), .. } = need { Some((name, from)) } else { None }
         })
     });
+    let by_name = Linked::new(board);
     let named = named
         .collect::<BTreeSet<_>>()
         .into_iter()
-        .flat_map(|(name, from)| places(name, from, board, config));
+        .flat_map(|(name, from)| by_name.places(name, from, config));
     named.chain(linked.iter().map(|&path| path.clone())).collect()
 }
 
@@ -124,6 +135,8 @@ impl Graph {
             graph: Self::default(),
             lanes: HashMap::new(),
             implied: HashMap::new(),
+            linked: Linked::new(board),
+            links: Cell::new(0),
         };
         for row in &board.rows {
             builder.add(row);
@@ -153,9 +166,28 @@ struct Builder<'a> {
     /// Each lane's unmerged rows.
     lanes: HashMap<&'a str, Vec<usize>>,
     implied: HashMap<&'a str, HashMap<&'a PhaseId, Vec<&'a PhaseId>>>,
+    linked: Linked<'a>,
+    /// How many phases and dependencies the cells have come to so far.
+    links: Cell<usize>,
 }
 
 impl<'a> Builder<'a> {
+    /// Counts what a cell expands to. Past the limit, nothing more is expanded.
+    fn expand<T>(&self, cell: impl FnOnce() -> Result<Vec<T>, String>) -> Result<Vec<T>, String> {
+        if self.is_too_large() {
+            return Err(TOO_LARGE.into());
+        }
+        cell().inspect(|found| self.links.set(self.links.get() + found.len()))
+    }
+
+    fn is_too_large(&self) -> bool {
+        self.links.get() > MAX_LINKS
+    }
+
+    fn code(&self, otherwise: &'static str) -> &'static str {
+        if self.is_too_large() { "too-large" } else { otherwise }
+    }
+
     fn plan(&self, path: &str) -> Option<&'a Plan> {
         self.plans.get(path)?.as_deref().ok()
     }
@@ -171,9 +203,11 @@ impl<'a> Builder<'a> {
         match self.plans.get(&path) {
             Some(Ok(plan)) => {
                 for pick in &row.phases {
-                    match plan.pick(pick) {
+                    match self.expand(|| plan.pick(pick)) {
                         Ok(phases) => node.phases.extend(phases),
-                        Err(message) => problems.push(error(3, "unknown-phase", message)),
+                        Err(message) => {
+                            problems.push(error(3, self.code("unknown-phase"), message))
+                        }
                     }
                 }
                 let mut seen = HashSet::new();
@@ -183,31 +217,31 @@ impl<'a> Builder<'a> {
                     && !node.phases.is_empty()
                     && node.phases.iter().all(|phase| plan.is_done(phase));
                 let holders = self.graph.holders.entry(path.clone()).or_default();
+                let (mut own, mut repeated) = (Vec::new(), None);
                 for phase in &node.phases {
-                    let first = *holders.entry(phase.clone()).or_insert(index);
-                    if first != index {
-                        let message = format!(
-                            "P{phase} is already in the row on line {}; keep it in one row",
-                            self.board.rows[first].line
-                        );
-                        problems.push(error(3, "phase-in-two-rows", message));
+                    match *holders.entry(phase.clone()).or_insert(index) {
+                        first if first == index => own.push(phase.clone()),
+                        first => repeated = repeated.or(Some((phase, self.board.rows[first].line))),
                     }
                 }
-                let phases = || node.phases.iter().filter_map(|phase| plan.phase(phase));
-                problems.extend(
-                    plan.problems
-                        .iter()
-                        .chain(phases().flat_map(|phase| &phase.problems))
-                        .filter(|problem| problem.is_error())
-                        .cloned(),
-                );
+                problems.extend(repeated.map(|(phase, line)| {
+                    let message = format!(
+                        "P{phase} is already in the row on line {line}; keep it in one row"
+                    );
+                    error(3, "phase-in-two-rows", message)
+                }));
+                let phases = || own.iter().filter_map(|phase| plan.phase(phase));
+                // One error holds the row, and `check` lists the others.
+                let mut in_plan =
+                    plan.problems.iter().chain(phases().flat_map(|phase| &phase.problems));
+                problems.extend(in_plan.find(|problem| problem.is_error()).cloned());
                 // One chat runs all of a row's phases; where they differ, the planning model is the safe one.
                 let models = || phases().filter_map(|phase| phase.model.clone());
                 node.model = models()
                     .find(|model| *model == self.config.models.plan)
                     .or_else(|| models().next())
                     .unwrap_or_default();
-                node.claims = Claims::of(plan, &node.phases);
+                node.claims = Claims::of(plan, &own);
             }
             Some(Err(problem)) if problem.code == "missing-plan" => {
                 problems.push(error(2, problem.code, problem.message.clone()))
@@ -246,17 +280,21 @@ impl<'a> Builder<'a> {
         let mut resolve = |need, from: Option<&Phase>| match self.resolve(index, need, from) {
             Ok(found) => needs.extend(found),
             Err(message) => problems.push(match from.and_then(|phase| phase.entry.as_ref()) {
-                Some(entry) => plan.source.error(entry.span.clone(), "unknown-dependency", message),
-                None => {
-                    self.board.source.error(row.cells[4].clone(), "unknown-dependency", message)
+                Some(entry) => {
+                    plan.source.error(entry.span.clone(), self.code("unknown-dependency"), message)
                 }
+                None => self.board.source.error(
+                    row.cells[4].clone(),
+                    self.code("unknown-dependency"),
+                    message,
+                ),
             }),
         };
         row.needs.iter().for_each(|need| resolve(need, None));
         let open: Vec<&Phase> = node
             .phases
             .iter()
-            .filter(|id| !plan.is_done(id))
+            .filter(|id| !plan.is_done(id) && self.graph.holder(path, id) == Some(index))
             .filter_map(|id| plan.phase(id))
             .collect();
         for phase in &open {
@@ -313,12 +351,14 @@ impl<'a> Builder<'a> {
                     .get(name.as_str())
                     .ok_or_else(|| format!("the board has no lane `{name}`; correct the name"))?;
                 let rows = rows.iter().filter(|&&other| *name != node.lane || other < index);
-                Ok(rows.map(|&index| Dependency::Row { index, strict: true }).collect())
+                self.expand(|| {
+                    Ok(rows.map(|&index| Dependency::Row { index, strict: true }).collect())
+                })
             }
             Need::Phases { plan: name, pick, merged } => {
                 let places = name.as_ref().map_or_else(
                     || vec![node.plan.clone()],
-                    |name| places(name, &node.plan, self.board, self.config),
+                    |name| self.linked.places(name, &node.plan, self.config),
                 );
                 let (path, plan) = places
                     .iter()
@@ -330,7 +370,8 @@ impl<'a> Builder<'a> {
                             places[0]
                         )
                     })?;
-                let open = plan.pick(pick)?.into_iter().filter(|id| !plan.is_done(id));
+                let open =
+                    self.expand(|| plan.pick(pick))?.into_iter().filter(|id| !plan.is_done(id));
                 Ok(open
                     .map(|id| Dependency::Phase {
                         plan: path.clone(),

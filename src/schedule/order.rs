@@ -4,6 +4,9 @@ use std::sync::Arc;
 
 use super::Node;
 
+/// How many rows of a cycle are written out.
+const NAMED: usize = 12;
+
 /// Fills in `chain` and `cycle` from `after`.
 pub fn rank(nodes: &mut [Node]) {
     let mut dependants = vec![0_usize; nodes.len()];
@@ -41,16 +44,20 @@ fn mark_cycles(nodes: &mut [Node]) {
             };
             match depth[next] {
                 Some(start) if nodes[index].cycle.is_none() => {
-                    let members = || path[start..].iter().map(|entry| entry.0);
-                    let cycle: Arc<str> = members()
-                        .chain([next])
-                        .map(|member| nodes[member].name())
-                        .collect::<Vec<_>>()
-                        .join(" → ")
-                        .into();
-                    for member in members() {
-                        nodes[member].cycle.get_or_insert_with(|| cycle.clone());
-                    }
+                    // Rows that join a known cycle share its text, so that no row is written out twice.
+                    let known =
+                        path[start..].iter().rposition(|entry| nodes[entry.0].cycle.is_some());
+                    let fresh = &path[known.map_or(start, |at| start + at + 1)..];
+                    let cycle = known.and_then(|at| nodes[path[start + at].0].cycle.clone());
+                    let cycle: Arc<str> = cycle.unwrap_or_else(|| {
+                        let mut names: Vec<_> =
+                            fresh.iter().take(NAMED).map(|entry| nodes[entry.0].name()).collect();
+                        names.extend(
+                            (fresh.len() > NAMED).then(|| format!("{} more", fresh.len() - NAMED)),
+                        );
+                        format!("{} → {}", names.join(" → "), nodes[next].name()).into()
+                    });
+                    fresh.iter().for_each(|entry| nodes[entry.0].cycle = Some(cycle.clone()));
                 }
                 None if !visited[next] => path.push((next, 0)),
                 _ => {}

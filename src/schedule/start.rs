@@ -1,11 +1,12 @@
 //! Which rows start now, and why the others do not.
 
 use std::cmp::Reverse;
+use std::collections::HashSet;
 
 use super::decide::Facts;
 use super::{Action, Claims, Dependency, Node};
 use crate::config::Merge;
-use crate::document::same_approval;
+use crate::document::{approval_key, same_approval};
 use crate::lane::{Halt, Reason, Run, State, Verdict, Why, label};
 
 /// A started and unmerged row, which keeps other lanes off its claims.
@@ -118,6 +119,7 @@ fn hindrance(facts: &Facts, runs: &[Option<&Run>], node: &Node) -> Option<Reason
             && lane_is_finished
             && run.is_some_and(|run| run.lane == node.lane)
     };
+    let mut asked = HashSet::new();
     let (mut rows, mut unplanned, mut approvals) = (Vec::new(), Vec::new(), Vec::new());
     for need in &node.needs {
         match need {
@@ -135,9 +137,11 @@ fn hindrance(facts: &Facts, runs: &[Option<&Run>], node: &Node) -> Option<Reason
                 }
             }
             Dependency::Approval { plan, name } => {
-                let same = |other: &String| same_approval(other, name);
-                if !snapshot.approvals.iter().any(|given| given.plan == *plan && same(&given.name))
-                    && !approvals.iter().any(same)
+                if !snapshot
+                    .approvals
+                    .iter()
+                    .any(|given| given.plan == *plan && same_approval(&given.name, name))
+                    && asked.insert(approval_key(name))
                 {
                     approvals.push(name.clone());
                 }

@@ -13,6 +13,7 @@ mod killing;
 mod kit;
 mod layers;
 mod likeness;
+mod limits;
 mod looking;
 mod manual;
 mod merging;

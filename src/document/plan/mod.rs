@@ -40,6 +40,8 @@ pub struct Plan {
     positions: HashMap<PhaseId, usize>,
     /// For each phase, the boxes moved into it: their phase's position and their own.
     moved_in: Vec<Vec<(usize, usize)>>,
+    /// For each phase. Many rows may ask about one phase of many boxes.
+    progress: Vec<Progress>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -105,6 +107,7 @@ impl Plan {
             has_dependencies_table: false,
             positions: HashMap::new(),
             moved_in: Vec::new(),
+            progress: Vec::new(),
         };
         plan.add_phases(outline.sections);
         if let Some(last) = plan.phases.last_mut() {
@@ -119,7 +122,16 @@ impl Plan {
             plan.problems.push(Problem::in_file(&plan.source.file, "no-phases", message));
         }
         plan.follow_moves();
-        plan
+        plan.counted()
+    }
+
+    fn counted(self) -> Self {
+        let progress = |phase: &Phase| {
+            let count = |ticked| self.boxes(&phase.id).filter(|item| item.ticked == ticked).count();
+            let moved = phase.boxes.iter().filter(|item| item.moved_to.is_some()).count();
+            Progress { done: count(true), open: count(false), moved }
+        };
+        Self { progress: self.phases.iter().map(progress).collect(), ..self }
     }
 
     fn add_phases(&mut self, sections: Vec<Section>) {
@@ -238,10 +250,7 @@ impl Plan {
     }
 
     pub fn progress(&self, id: &PhaseId) -> Progress {
-        let count = |ticked| self.boxes(id).filter(|checkbox| checkbox.ticked == ticked).count();
-        let own = self.phase(id).into_iter().flat_map(|phase| &phase.boxes);
-        let moved = own.filter(|checkbox| checkbox.moved_to.is_some()).count();
-        Progress { done: count(true), open: count(false), moved }
+        self.positions.get(id).map(|&at| self.progress[at]).unwrap_or_default()
     }
 
     /// Whether the phase has boxes and none of them is open.

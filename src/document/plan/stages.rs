@@ -48,8 +48,10 @@ impl Plan {
             has_dependencies_table: false,
             positions: phases.keys().cloned().zip(0..).collect(),
             moved_in: vec![Vec::new(); phases.len()],
+            progress: Vec::new(),
             phases: phases.into_values().collect(),
         }
+        .counted()
     }
 
     /// The stages of this name, which may repeat. `Stage: name` and `Stage 2` do too.
