@@ -52,23 +52,37 @@ pub fn differing(repo: &Repo, snapshot: &Snapshot) -> Result<Vec<String>> {
     Ok(paths)
 }
 
+/// The plans that differ because the user has changed them, and not because the base has moved on.
+fn edited(repo: &Repo, snapshot: &Snapshot, pending: bool) -> Result<Vec<String>> {
+    let (git, base) = (&repo.git, &snapshot.base);
+    let shared = git.merge_base("HEAD", &base.commit)?;
+    let landed = snapshot.watch.docs.as_ref().filter(|_| !pending).map(|docs| &docs.commit);
+    let mut paths = Vec::new();
+    for path in differing(repo, snapshot)? {
+        if let Some(on_base) = git.blob_id(&base.commit, &path)?
+            && shared.as_ref() != Some(&base.commit)
+            && git.blob_id("HEAD", &path)? != Some(on_base)
+        {
+            // This checkout has not seen the base's latest version, and would undo it.
+            let working = Ok(Some(git.store_file(&path)?));
+            if shared.iter().chain(landed).any(|old| git.blob_id(old, &path) == working) {
+                continue;
+            }
+            return Err(Error::new(format!("{path} differs both here and on {}", base.name()))
+                .next(format!("merge {} into your branch first", base.name())));
+        }
+        paths.push(path);
+    }
+    Ok(paths)
+}
+
 /// Commits the documents on their own branch. The user's checkout, index and branch stay as they are.
 /// Under `dry_run` no branch gets the commit.
 pub fn commit(repo: &Repo, snapshot: &Snapshot, dry_run: bool) -> Result<Option<Docs>> {
     let (git, base, board) = (&repo.git, &snapshot.base, snapshot.path());
     let earlier = pending(repo, &snapshot.watch, &snapshot.runs, base)?;
     let parent = earlier.as_ref().map_or(&base.commit, |docs| &docs.commit);
-    let mut files = differing(repo, snapshot)?;
-    // A checkout that has not seen the base's latest version of a plan would undo it.
-    for path in &files {
-        if let Some(on_base) = git.blob_id(&base.commit, path)?
-            && git.blob_id("HEAD", path)? != Some(on_base)
-            && !git.is_ancestor(&base.commit, "HEAD")?
-        {
-            return Err(Error::new(format!("{path} differs both here and on {}", base.name()))
-                .next(format!("merge {} into your branch first", base.name())));
-        }
-    }
+    let mut files = edited(repo, snapshot, earlier.is_some())?;
     if git.blob_id(parent, board)?.is_none() {
         files.push(board.into());
     }

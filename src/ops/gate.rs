@@ -14,6 +14,8 @@ use crate::text;
 
 /// Set for everything that runs in the gate's worktree.
 pub const MARK: &str = "HERDLANE_GATE";
+/// Among the lane's files: the output of the latest command.
+pub const LOG: &str = "gate.log";
 
 /// A commit to be made: a merge, or with one parent a squash.
 pub struct Draft<'a> {
@@ -92,7 +94,7 @@ fn examine(
     let mut env = repo.worker_env(&Lane { port: Some(ports::spare()?), ..lane.clone() });
     env.insert(MARK, "1".into());
     let limit = Some(Duration::from_secs(repo.config.gate_timeout_s));
-    let mut shell = Shell::new(&git.folder, env, repo.lane_file(&lane.name, "gate.log"), limit);
+    let mut shell = Shell::new(&git.folder, env, repo.lane_file(&lane.name, LOG), limit);
     if let Some(failure) = shell.run_all(&repo.config.setup)? {
         return Ok(Err(format!("Setup {failure}")));
     }

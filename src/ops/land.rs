@@ -5,7 +5,7 @@ use super::{Repo, advance, docs_branch, review};
 use crate::config::Merge;
 use crate::error::Result;
 use crate::git;
-use crate::lane::{Candidate, Run, Setback, Watch};
+use crate::lane::{Candidate, Lane, Run, Setback, Watch};
 use crate::store::Store;
 use crate::sys::{self, Lock};
 use crate::text;
@@ -35,6 +35,25 @@ pub fn land(repo: &Repo, lock: Lock, expected: &Run) -> Result<()> {
     drop(lock);
     repo.ring();
     Ok(())
+}
+
+/// Has the board's waiting merges and kept lanes tried again now, as whoever starts a watcher expects.
+pub fn end_pauses(store: &Store, board: &str) -> Result<()> {
+    let due =
+        |setback: &mut Option<Setback>| setback.as_mut().map(|setback| setback.at = 0).is_some();
+    store.atomically(|| {
+        for mut run in store.all::<Run>()? {
+            if run.board == board && run.is_live() && due(&mut run.blocked) {
+                store.put(&run.key(), &run)?;
+            }
+        }
+        for mut lane in store.all::<Lane>()? {
+            if lane.board == board && due(&mut lane.kept) {
+                store.put(&lane.name, &lane)?;
+            }
+        }
+        Ok(())
+    })
 }
 
 /// Reopens `run` and every row that its lane has built on it. The lane's newest row gets the feedback.

@@ -2,7 +2,7 @@
 
 use super::control::{self, settle};
 use super::remove::{self, Removal};
-use super::{Repo, land, review};
+use super::{Repo, gate, land, review};
 use crate::config::Merge;
 use crate::error::{Error, Result};
 use crate::lane::{Halt, Lane, Run};
@@ -37,6 +37,15 @@ pub fn merge(repo: &Repo, name: &str, tell: &mut dyn FnMut(&str)) -> Result<Opti
     let mut untold = Vec::new();
     for run in finished {
         untold.push(run.label());
+        if !repo.config.gate.is_empty() {
+            let log = repo.lane_file(&lane.name, gate::LOG);
+            tell(&format!(
+                "{} {} goes to the gate, which writes {}",
+                lane.name,
+                run.label(),
+                log.display()
+            ));
+        }
         if see_through(repo, &store, &lane, run)? {
             for label in untold.drain(..) {
                 tell(&format!("{} {label} is merged into {}", lane.name, snapshot.base.branch));

@@ -97,7 +97,9 @@ pub fn prepare(repo: &Repo, board: &str, options: &Options) -> Result<Vec<String
     warnings.extend(docs.iter().filter(|_| docs != snapshot.watch.docs).map(|docs| {
         format!("lanes start from {}, which adds {}", docs.branch, crate::text::some(&docs.files))
     }));
-    repo.store()?.update(board, |watch: &mut Watch| {
+    let store = repo.store()?;
+    super::land::end_pauses(&store, board)?;
+    store.update(board, |watch: &mut Watch| {
         options.apply(repo, watch);
         watch.docs = docs;
         watch.contact = Default::default();

@@ -121,6 +121,9 @@ fn a_file_that_a_person_added_to_make_setup_work_is_not_setups() {
     world.succeeds(&["restart", "a"]);
     world.succeeds(&["run", "--headless"]);
     assert!(text(&world.status()["rows"][0]["reason"]).ends_with("or that were edited: key"));
+    in_lane(&world, "rm key");
+    world.succeeds(&["run", "--headless"]);
+    world.assert_no_lanes();
 }
 
 #[test]

@@ -58,10 +58,7 @@ fn a_plan_that_is_edited_after_the_start_holds_the_merge_until_it_is_committed_a
         world.write(PLAN, &edited);
         assert_has(world.fails(&["merge", "a"]), &format!("your uncommitted {PLAN}"));
         assert_eq!(world.read(PLAN), edited);
-        world.herdlane(RUN).output().unwrap();
-        if world.states() != ["merged"] {
-            world.succeeds(&["merge", "a"]);
-        }
+        world.succeeds(RUN);
         assert_eq!((world.read(PLAN), world.worked().len()), (ticked(&edited), 2));
         assert_eq!(branches(&world), "docs\nmain");
     }
@@ -100,11 +97,17 @@ fn documents_on_a_feature_branch_come_without_its_other_work() {
     world.git(&["branch", "docs/one"]);
     world.write("unfinished", "");
     let feature = world.commit("Feature");
+    world.before_work("a", "sed '1s/Plan/Better/' $plan >new; mv new $plan");
     assert_has(world.succeeds(RUN), "lanes start from docs/one-2");
     assert_eq!(
         world.git(&["ls-tree", "-r", "--name-only", "main"]),
         format!(".herdlane.yaml\na.txt\n{BOARD}\n{PLAN}")
     );
     assert_eq!(world.git(&["rev-parse", "HEAD"]), feature);
+
+    // The checkout's plan is now merely old, until it is edited.
+    world.succeeds(RUN);
+    world.write(PLAN, plan(2));
+    assert_has(world.fails(RUN), "differs both here and on main");
     assert_eq!(branches(&world), "docs/one\nfeature\nmain");
 }

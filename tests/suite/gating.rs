@@ -34,7 +34,7 @@ fn lanes_that_pass_alone_and_fail_together_are_repaired_before_the_base_moves() 
 
 #[test]
 fn the_gate_gets_included_files_setup_and_a_port_that_no_lane_needs() {
-    let config = "merge: auto\nports: 29871-29871\nsetup: ['cp .env built']\n\
+    let config = "merge: auto\nports: 9871-9871\nsetup: ['cp .env built']\n\
         gate: ['sleep 600 & echo $! >\"$HOME/pid\"', 'kill -0 $(cat \"$HOME/pid\")', 'echo $(cat built) $PORT >\"$HOME/gates\"; touch junk']\n";
     let world = World::batch(config, &["a"]);
     world.write(".gitignore", ".env\nbuilt\n");
@@ -44,7 +44,7 @@ fn the_gate_gets_included_files_setup_and_a_port_that_no_lane_needs() {
     world.succeeds(RUN);
     let seen = gates(&world);
     let (secret, port) = seen.trim().split_once(' ').unwrap();
-    assert!(secret == "secret" && port.parse::<u16>().unwrap() != 29871, "{seen}");
+    assert!(secret == "secret" && port.parse::<u16>().unwrap() != 9871, "{seen}");
     assert_eq!(world.git(&["ls-files", "junk"]), "");
     world.wait_ended("pid");
     world.assert_no_lanes();
