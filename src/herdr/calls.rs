@@ -93,6 +93,10 @@ impl Herdr {
         self.call("agent.list", json!({}), "/agents")
     }
 
+    pub fn is_down(&self) -> bool {
+        self.agents().is_err()
+    }
+
     pub fn agent(&self, pane: &str) -> Reply<Option<Agent>> {
         Ok(self.agents()?.into_iter().find(|agent| agent.pane.id == pane))
     }

@@ -36,7 +36,7 @@ pub fn dispatch(repo: &Repo, expected: &Run) -> Result<()> {
     };
     let outcome = dispatch.carry_out();
     let herdr_is_down =
-        || dispatch.watch.socket.as_ref().is_some_and(|socket| Herdr::at(socket).agents().is_err());
+        || dispatch.watch.socket.as_ref().is_some_and(|socket| Herdr::at(socket).is_down());
     let attempt = match outcome {
         Ok(true) => Dispatched::Done,
         Ok(false) => Dispatched::Later,

@@ -6,7 +6,7 @@ use super::Env;
 use crate::claude::screen::Screen;
 use crate::claude::{self, Status, Witness};
 use crate::herdr::{Agent, Herdr, Reply};
-use crate::lane::{Input, Look, Reading};
+use crate::lane::{Input, Look, Reading, SECOND};
 use crate::sys::{self, files};
 
 pub struct Eyes {
@@ -35,6 +35,18 @@ impl Eyes {
             Ok(None) => Look::NoAgent,
             Err(failure) => Look::Unreadable(failure.to_string()),
         }
+    }
+
+    /// Gives an agent that is starting, as after a herdr restart, the time to show its input box or a dialog.
+    pub fn look_once_drawn(&mut self) -> Look {
+        let drawn = |look: &Look| {
+            !matches!(
+                look,
+                Look::Agent(Reading { input: Input::Covered { dialog: false, .. }, .. })
+            )
+        };
+        let look = sys::poll::<_, ()>(15 * SECOND, 100, || Ok(Some(self.look()).filter(drawn)));
+        look.ok().flatten().unwrap_or_else(|| self.look())
     }
 
     pub fn look_at(&mut self, agent: &Agent) -> Look {

@@ -179,7 +179,8 @@ pub fn closable(repo: &Repo, lane: &Lane, busy_too: bool) -> Result<Vec<String>>
         .map(|own| own.id.clone())
         .collect();
     for pane in &ours {
-        let hindrance = match Eyes::new(&repo.env, herdr.clone(), pane).look() {
+        let mut eyes = Eyes::new(&repo.env, herdr.clone(), pane);
+        let hindrance = match if busy_too { eyes.look() } else { eyes.look_once_drawn() } {
             Look::Agent(reading) if matches!(reading.input, Input::Draft { .. }) => {
                 Some("a draft is in the input box".into())
             }

@@ -10,17 +10,20 @@ use crate::lane::{Chat, Lane, Run, Setback, Watch};
 use crate::store::Store;
 use crate::sys::{self, Lock, files, process};
 
-#[derive(Debug, PartialEq, serde::Serialize)]
+#[derive(Debug, Default, PartialEq, serde::Serialize)]
 pub struct Removal {
     pub lane: String,
     /// Why the lane stays. `None` if it is removed, or would be.
     pub kept: Option<String>,
     pub remarks: Vec<String>,
+    /// It stays only because herdr does not answer.
+    #[serde(skip)]
+    pub postponed: bool,
 }
 
 impl Removal {
     pub fn kept(lane: &str, why: impl Into<String>) -> Self {
-        Self { lane: lane.into(), kept: Some(why.into()), remarks: Vec::new() }
+        Self { lane: lane.into(), kept: Some(why.into()), ..Self::default() }
     }
 }
 
@@ -31,15 +34,15 @@ pub fn lane(
     settled: &dyn Fn(&Run) -> bool,
     dry_run: bool,
 ) -> Result<Removal> {
-    let mut removal = Removal { lane: name.into(), kept: None, remarks: Vec::new() };
+    let mut removal = Removal { lane: name.into(), ..Removal::default() };
     let Some(job) = Lock::within(&repo.job_lock(name), 2000)? else {
         return Ok(Removal::kept(name, "another herdlane is at work on it"));
     };
     job.set_note("being removed")?;
     let store = repo.store()?;
     let Some(lane) = store.get::<Lane>(name)? else { return Ok(removal) };
-    let (repo, runs) =
-        (&repo.under(&store.get::<Watch>(&lane.board)?.unwrap_or_default()), store.runs(name)?);
+    let watch: Watch = store.get(&lane.board)?.unwrap_or_default();
+    let (repo, runs) = (&repo.under(&watch), store.runs(name)?);
     if let Some(run) = runs.iter().find(|run| run.is_live() && !settled(run)) {
         return Ok(Removal::kept(name, format!("{} is not merged", run.label())));
     }
@@ -54,6 +57,10 @@ pub fn lane(
         return Ok(removal);
     }
     match &removal.kept {
+        // That is no finding about the lane, so the watcher tries again soon and does not end over it.
+        Some(_) if watch.socket.is_some_and(|socket| Herdr::at(socket).is_down()) => {
+            removal.postponed = true
+        }
         Some(why) => {
             store.update(name, |lane: &mut Lane| {
                 lane.kept = Some(Setback { why: why.clone(), at: sys::now() })

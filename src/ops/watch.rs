@@ -174,7 +174,12 @@ impl Watcher<'_> {
                     Action::Land(run) => Lock::take(&repo.merge_lock())?
                         .map_or(Ok(()), |lock| land::land(&repo, lock, &run)),
                     Action::Survey => review::survey(&repo, &board),
-                    Action::Clean(lane) => remove::lane(&repo, &lane, &|_| false, false).map(drop),
+                    Action::Clean(lane) => match remove::lane(&repo, &lane, &|_| false, false)? {
+                        removal if removal.postponed => {
+                            Err(Error::new("lanes are removed once herdr answers again"))
+                        }
+                        _ => Ok(()),
+                    },
                     Action::Begin { .. } | Action::Record { .. } => Ok(()),
                 });
             }

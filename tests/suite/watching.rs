@@ -205,3 +205,17 @@ fn with_many_lanes_status_shows_the_watchers_look_until_that_no_longer_holds() {
     watcher.wait();
     assert_eq!(world.status()["age"], Value::Null);
 }
+
+#[test]
+fn the_watcher_does_not_end_before_herdr_lets_it_clean_up() {
+    let world = World::new();
+    world.project("", &["a"]);
+    let mut watcher = world.spawn(&["run"]);
+    world.until("the row to finish", || watcher.output().contains("ready"));
+    world.stop_herdr();
+    world.succeeds(&["merge", "a"]);
+    world.until("the attempt", || watcher.output().contains("once herdr answers again"));
+    world.start_herdr();
+    assert!(watcher.wait().success());
+    assert!(!world.lane("a").exists());
+}
