@@ -76,7 +76,9 @@ fn in_a_client_lanes_leave_the_pane_in_use_alone_and_the_plugins_keys_work() {
         return;
     }
     world.project("handover: { at_tokens: 50000 }\n", &["api", "web"]);
-    let full = json!([{"bash": "true", "tokens": 60_000}, {"say": "Note.", "tokens": 60_000}]);
+    // The transcript, from which tokens are counted, can lag a hook.
+    let counted = "until grep -rq ':60000,' ~/.claude/projects; do sleep 0.1; done";
+    let full = json!([{"bash": counted, "tokens": 60_000}, {"say": "Note.", "tokens": 60_000}]);
     let full = json!({"when": "implement lane api", "steps": full});
     world.rules(json!([full, asking("web"), works()]));
     world.hold("api");
