@@ -44,7 +44,8 @@ enum News {
 /// `popup`: the dashboard covers herdr's panes, so a jump to one ends it.
 pub fn top(repo: Repo, args: &Top, popup: bool) -> Result<()> {
     let board = repo.find_board(args.board.as_deref())?;
-    if !args.json && !(io::stdin().is_terminal() && io::stdout().is_terminal()) {
+    let has_terminal = io::stdin().is_terminal() && io::stdout().is_terminal();
+    if !(args.json || has_terminal) {
         return Err(Error::new("the dashboard needs a terminal")
             .next("use `herdlane status`, or `herdlane top --json`"));
     }

@@ -166,7 +166,7 @@ fn item(typed: &str, headings: &Headings) -> Option<(Item, bool)> {
             && !ends_in_phase
             && !what.trim().is_empty()
             && !what.starts_with("//");
-        return clear.then(|| (Item::Approval, false));
+        return clear.then_some((Item::Approval, false));
     }
     let lane = ascii_dashes(name).to_lowercase();
     let picks = match only_picks(rest, headings) {
