@@ -64,7 +64,11 @@ pub fn propose(
     taken.extend(held.nodes.iter().map(|node| node.lane.clone()));
     let mut rows = Vec::new();
     for (lane, members) in layout.lanes.iter().enumerate() {
-        let name = lane_name(phase(members[0]), &mut taken);
+        let name = lane_name(
+            phase(members[0]),
+            plan.title.as_deref().filter(|_| plan.is_tasks),
+            &mut taken,
+        );
         for &index in members {
             let (node, place) = (&nodes[index], &layout.places[index]);
             let elsewhere = |other: &&usize| layout.places[**other].lane != Some(lane);
@@ -88,6 +92,11 @@ pub fn propose(
                 model: full_id(&node.model, config).into(),
             });
         }
+    }
+    // A task plan's stages never run side by side, and its wrap-up belongs to the whole.
+    if plan.is_tasks && plan.phases.iter().all(|phase| held.holder(path, &phase.id).is_none()) {
+        rows.truncate(1);
+        rows.iter_mut().for_each(|row| row.phases = vec!["all".into()]);
     }
     let last = new.clone().rev().max_by_key(|&index| layout.places[index].depth);
     let chain = std::iter::successors(last, |&index| layout.deepest(&layout.places[index].after));
@@ -168,13 +177,13 @@ fn full_id<'a>(model: &'a str, config: &'a Config) -> &'a str {
     same_family.map_or(model, String::as_str)
 }
 
-/// The first words of the phase's title, numbered if that name is taken.
-fn lane_name(phase: &Phase, taken: &mut HashSet<String>) -> String {
+/// The first words of `title` or else the phase's, numbered if that name is taken.
+fn lane_name(phase: &Phase, title: Option<&str>, taken: &mut HashSet<String>) -> String {
     const FILLERS: [&str; 16] = [
         "a", "an", "and", "the", "of", "for", "to", "in", "with", "der", "die", "das", "und",
         "fuer", "mit", "von",
     ];
-    let title = fold(&phase.title).replace(|c: char| !c.is_ascii(), "");
+    let title = fold(title.unwrap_or(&phase.title)).replace(|c: char| !c.is_ascii(), "");
     let words: Vec<_> =
         title.split_whitespace().filter(|word| !FILLERS.contains(word)).take(2).collect();
     let mut name = words.join("-");

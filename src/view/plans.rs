@@ -53,12 +53,7 @@ pub fn lanes(lanes: &Lanes) -> String {
     let chain: Vec<_> = chain.iter().map(|id| format!("P{id}")).collect();
     let mut lines = vec![
         lanes.table.clone(),
-        format!(
-            "longest chain: {} ({} of {})",
-            chain.join(" → "),
-            chain.len(),
-            text::count(rows, "row")
-        ),
+        format!("longest chain: {} ({})", chain.join(" → "), text::count(chain.len(), "phase")),
     ];
     lines.extend(
         lanes.also_on.iter().map(|board| format!("{board} already has rows for this plan")),

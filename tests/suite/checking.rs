@@ -189,6 +189,20 @@ fn plans_knows_running_lanes_and_each_approval() {
 }
 
 #[test]
+fn a_task_plan_gets_one_row() {
+    let world = World::bare();
+    let plan =
+        "# Plan: Dark mode\n\n# Stage: Colours\n\n- [ ] One\n\n# Stage: Switch\n\n- [ ] Two\n";
+    world.write("PLAN-dark.md", plan);
+    let lanes = world.succeeds(&["lanes", "PLAN-dark.md", "--board", "one"]);
+    assert_has(
+        lanes,
+        "| dark-mode | – | [PLAN-dark](../../../PLAN-dark.md) | all | – | claude-sonnet-5 |\n\n",
+    );
+    assert_eq!(codes(&world, &["check"]), [""; 0]);
+}
+
+#[test]
 fn lanes_writes_only_where_it_is_told_and_only_once() {
     let world = shop("de");
     world.write(".herdlane.yaml", "plans: { board_pattern: '20*' }\n");
