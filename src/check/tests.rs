@@ -7,7 +7,7 @@ use proptest::test_runner::RngSeed;
 use super::*;
 use crate::document::properties::{self, damaged};
 use crate::document::{Headings, NewRows};
-use crate::schedule::tests::snapshot;
+use crate::schedule::tests::{board, plan as table, snapshot};
 use crate::schedule::{Action, decide};
 
 const SHOP: &str = include_str!("../../fixtures/shop/en/docs/plans/2027-01-02-shop.md");
@@ -26,24 +26,6 @@ fn library(board: &str, plans: &[(&str, &str)]) -> Library {
         plans: plans.iter().map(read).collect(),
         subjects: plans.iter().map(|plan| plan.0).chain([BOARD]).map(Into::into).collect(),
     }
-}
-
-/// Phase n has the n-th `depends on | writes | marker`; an empty one leaves it out of the table.
-fn table(entries: &[impl AsRef<str>]) -> String {
-    let numbered = || (1..).zip(entries.iter().map(AsRef::as_ref));
-    let rows: String = numbered()
-        .filter(|entry| !entry.1.is_empty())
-        .map(|(n, entry)| format!("| {n} | {entry} |\n"))
-        .collect();
-    let phases: String =
-        numbered().map(|(n, _)| format!("\n### Phase {n}: Part\n\n- [ ] box {n}\n")).collect();
-    format!("| Phase | Depends on | Writes | Serial marker |\n|-|-|-|-|\n{rows}{phases}")
-}
-
-/// Each row is `lane | phases | starts after`.
-fn board(rows: &[&str]) -> String {
-    let row = |row: &&str| format!("| {} | |\n", row.replacen('|', "| – | ../p.md |", 1));
-    HEADER.to_string() + &rows.iter().map(row).collect::<String>()
 }
 
 fn brief(problems: Vec<Problem>) -> Vec<String> {
@@ -146,7 +128,7 @@ fn claims_collide_only_between_rows_that_nothing_orders() {
 
 #[test]
 fn a_number_in_a_title_is_no_phase_where_the_plan_has_that_title() {
-    let text = table(&["– | a | –", "1 — 404 page | b | –"]).replacen("Part", "404 page", 1);
+    let text = table(&["– | a | –", "1 — 404 page | b | –"]).replacen(": x", ": 404 page", 1);
     let check = |cell: &str| {
         brief(relations(&library(&board(&[cell]), &[(PLAN, &text)]), &Config::default()))
     };

@@ -6,6 +6,7 @@ mod forecast;
 mod graph;
 mod landing;
 mod order;
+mod places;
 mod review;
 mod snapshot;
 mod start;
@@ -14,7 +15,8 @@ mod warning;
 pub use claims::{Claims, overlap};
 pub use decide::{Action, Decision, Outcome, decide};
 pub use forecast::{Forecast, forecast};
-pub use graph::{Dependency, Graph, Node, Plans, wanted_plans};
+pub use graph::{Dependency, Graph, Node, Plans};
+pub use places::wanted_plans;
 pub use snapshot::{Base, Job, Seen, Snapshot};
 pub use warning::{Conflict, Warning, warnings};
 

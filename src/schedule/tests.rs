@@ -30,7 +30,7 @@ pub fn snapshot(board: &str, plans: &[(&str, &str)], config: Config) -> Snapshot
 }
 
 /// Each row is `lane | phases | starts after`.
-fn board(rows: &[&str]) -> String {
+pub fn board(rows: &[&str]) -> String {
     let row = |row: &&str| format!("| {} | |\n", row.replacen('|', "| – | ../p.md |", 1));
     "## Lanes\n\n|a|b|c|d|e|f|\n|-|-|-|-|-|-|\n".to_string()
         + &rows.iter().map(row).collect::<String>()

@@ -186,6 +186,24 @@ fn plans_knows_running_lanes_and_each_approval() {
     let states: Vec<_> = items(&phases).iter().map(|phase| text(&phase["state"])).collect();
     assert_eq!(states, ["running", "startable", "waiting", "startable", "waiting"]);
     assert_eq!(phases[4]["waits_for"], json!(["a (P1), which claims part1/x"]));
+
+    // In a lane, its own plan counts, and no board is written.
+    let (lane, slip) = (world.lane("a"), world.read(project::PLAN).replace("Do part 1", "→ P2 Do"));
+    world.write(lane.join(project::PLAN), slip);
+    let in_lane = |args: &[&str]| {
+        project::printed(
+            world
+                .herdlane(args)
+                .env("HERDLANE_LANE", "a")
+                .current_dir(&lane)
+                .assert()
+                .code(1)
+                .get_output(),
+        )
+    };
+    assert_has(in_lane(&["check", project::PLAN]), "stray-arrow");
+    assert_has(in_lane(&["lanes", project::PLAN, "--board", "two"]), "write a board");
+    world.succeeds(&["check"]);
 }
 
 #[test]

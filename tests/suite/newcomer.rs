@@ -65,7 +65,7 @@ fn from_init_to_the_last_merge() {
     // A machine that runs these tests need not have `make`.
     let config = world.read(".herdlane.yaml").replace("make test", "test -f src/main.sh");
     world.write(".herdlane.yaml", config + "ports: 30100-30199\n");
-    world.succeeds(&["init"]);
+    world.succeeds(&["init", "--check"]);
     world.commit("Add herdlane");
 
     let plan = filled_template(&world).replace("| 1 | `second", "| User: wording | `second");
