@@ -136,12 +136,14 @@ pub fn width(columns: &[Column]) -> usize {
     columns.iter().map(|column| column.width).sum()
 }
 
-/// Drops the empty columns, and then the least needed until the rest fits into `room`.
-pub fn fit(columns: &mut Vec<Column>, room: usize) {
+/// Drops the empty columns, and then takes out the least needed until the rest fits into `room`.
+pub fn fit(columns: &mut Vec<Column>, room: usize) -> Vec<Column> {
+    let mut taken = Vec::new();
     columns.retain(|column| column.spare == 0 || column.cells.iter().any(|cell| !cell.is_empty()));
     while let Some(spare @ 1..) = columns.iter().map(|column| column.spare).max()
         && width(columns) > room
     {
-        columns.retain(|column| column.spare != spare);
+        taken.splice(..0, columns.extract_if(.., |column| column.spare == spare));
     }
+    taken
 }

@@ -17,6 +17,8 @@ const MARKS: usize = 3;
 
 pub struct Sheet {
     columns: Vec<Column>,
+    /// Those that gave way.
+    folded: Vec<Column>,
     reasons: Vec<String>,
     /// What is left for the reasons.
     room: usize,
@@ -47,9 +49,9 @@ impl Dashboard {
         }
         let reasons: Vec<String> = self.places.iter().map(|place| self.reason(place)).collect();
         let kept = reasons.iter().map(|reason| reason.width().min(REASON)).max().unwrap_or(0);
-        columns::fit(&mut columns, width.saturating_sub(MARKS + kept));
+        let folded = columns::fit(&mut columns, width.saturating_sub(MARKS + kept));
         let room = width.saturating_sub(MARKS + columns::width(&columns));
-        Sheet { columns, reasons, room, width }
+        Sheet { columns, folded, reasons, room, width }
     }
 
     fn reason(&self, place: &Place) -> String {
@@ -75,9 +77,28 @@ impl Dashboard {
         self.page == Page::List && entry.attention && sheet.reasons[at].width() > sheet.room
     }
 
+    /// A row that has begun keeps the columns that gave way, on a line of their own.
+    fn folded(&self, sheet: &Sheet, at: usize) -> Option<String> {
+        let entry = &self.overview.rows[self.places[at].row].entry;
+        if self.page != Page::List || entry.branch.is_none() || entry.state == State::Merged {
+            return None;
+        }
+        let filled =
+            sheet.folded.iter().filter(|it| it.title != "PLAN" && !it.cells[at].is_empty());
+        let part = |column: &Column| match column.title {
+            "MODEL" | "GIT" => column.cells[at].clone(),
+            title => format!("{} {}", title.to_lowercase(), column.cells[at]),
+        };
+        filled.map(part).reduce(|all, part| format!("{all} · {part}"))
+    }
+
+    fn height_of(&self, sheet: &Sheet, at: usize) -> usize {
+        1 + usize::from(self.spills(sheet, at)) + usize::from(self.folded(sheet, at).is_some())
+    }
+
     /// With the titles.
     pub(super) fn lines_needed(&self, sheet: &Sheet) -> usize {
-        1 + (0..self.places.len()).map(|at| 1 + usize::from(self.spills(sheet, at))).sum::<usize>()
+        1 + (0..self.places.len()).map(|at| self.height_of(sheet, at)).sum::<usize>()
     }
 
     /// The titles and as many rows as fit, the chosen one among them.
@@ -88,7 +109,7 @@ impl Dashboard {
         let first_for = |last: usize| {
             let mut used = 0;
             let fitting = (0..count.min(last + 1)).rev().take_while(|&at| {
-                used += 1 + usize::from(self.spills(sheet, at));
+                used += self.height_of(sheet, at);
                 used <= self.height
             });
             fitting.last().unwrap_or(last)
@@ -129,7 +150,8 @@ impl Dashboard {
             _ => line,
         };
         let below =
-            spills.then(|| Line::styled(cut(&format!("     {reason}"), sheet.width), paint));
-        [line].into_iter().chain(below).collect()
+            |text: &str, style| Line::styled(cut(&format!("     {text}"), sheet.width), style);
+        let folded = self.folded(sheet, at).map(|text| below(&text, Modifier::DIM.into()));
+        [line].into_iter().chain(spills.then(|| below(reason, paint))).chain(folded).collect()
     }
 }
