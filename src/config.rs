@@ -30,6 +30,7 @@ pub struct Config {
     pub setup: Vec<String>,
     pub gate: Vec<String>,
     pub gate_timeout_s: u64,
+    pub probe_timeout_s: u64,
     pub max_repairs: u32,
     /// Further ignored folders that clean-up may delete.
     pub disposable: Vec<String>,
@@ -95,6 +96,7 @@ impl Default for Config {
             setup: Vec::new(),
             gate: Vec::new(),
             gate_timeout_s: 3600,
+            probe_timeout_s: 30,
             max_repairs: 3,
             disposable: Vec::new(),
             agent: Agent::default(),
@@ -132,6 +134,7 @@ impl Config {
         root.read("worktrees", &mut config.worktrees, Value::text)?;
         root.read("setup", &mut config.setup, Value::list)?;
         root.read("gate", &mut config.gate, Value::list)?;
+        root.read("probe_timeout_s", &mut config.probe_timeout_s, Value::seconds)?;
         root.read("gate_timeout_s", &mut config.gate_timeout_s, Value::seconds)?;
         root.read("max_repairs", &mut config.max_repairs, |value| value.number(0))?;
         root.read("disposable", &mut config.disposable, Value::folders)?;

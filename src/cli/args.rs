@@ -150,6 +150,10 @@ pub enum Command {
     },
     #[command(hide = true)]
     Work { lane: String, order: i64 },
+    #[command(hide = true)]
+    Sweep { folder: PathBuf, runner: u32 },
+    #[command(hide = true)]
+    Unwatched { checkout: PathBuf, board: String },
 }
 
 #[derive(Args, Default)]

@@ -128,6 +128,13 @@ fn execute(command: Command, env: Env) -> Result<u8> {
         Command::Work { lane, order } => {
             return Ok(ops::batch::work(&Repo::discover(env)?, &lane, order)?.clamp(0, 255) as u8);
         }
+        Command::Sweep { folder, runner } => ops::child::sweep(&folder, runner),
+        Command::Unwatched { checkout, board } => {
+            let repo = Repo::locate(Env { cwd: checkout, ..env })?;
+            if !repo.is_watched(&board) {
+                ops::sidebar::mark_unwatched(&repo, &board)?;
+            }
+        }
         // Whatever goes wrong here must not fail the agent's turn.
         Command::Hook { common, at_tokens } => drop(hook(env, common, at_tokens)),
     }

@@ -12,7 +12,7 @@ use crate::document::tasks::{InjectionMode, Names, Prerequisites, Report, TaskPl
 use crate::error::Result;
 use crate::lane::{MINUTE, Watch};
 use crate::ops::Env;
-use crate::ops::tasks::{self, Branch, Options, Tracker};
+use crate::ops::tasks::{self, Options, Tracker};
 use crate::view;
 
 #[derive(Subcommand)]
@@ -28,10 +28,8 @@ pub enum Tasks {
         after_help = "Example: herdlane tasks prerequisites .rafa/plans/PREREQUISITES-loans.md"
     )]
     Prerequisites(File),
-    /// Run a plan's open tasks on this branch, then wrap it up
-    #[command(
-        after_help = "Example: herdlane tasks run loans --create-branch --permission-mode acceptEdits"
-    )]
+    /// Run a plan's open tasks in this checkout, then wrap it up
+    #[command(after_help = "Example: herdlane tasks run loans --permission-mode acceptEdits")]
     Run(Run),
     /// List the findings and out-of-scope bugs that a plan's tasks reported
     #[command(after_help = "Example: herdlane tasks findings loans")]
@@ -81,11 +79,8 @@ pub struct Run {
     /// Claude Code's permission mode. Default: the config's, else your own
     #[arg(long, value_name = "MODE", value_parser = crate::config::permission_mode)]
     permission_mode: Option<String>,
-    /// On the base, switch to a new branch feat/<stub>
+    /// On the base, commit to it. Default: switch to a new branch feat/<stub>
     #[arg(long)]
-    create_branch: bool,
-    /// On the base, commit to it
-    #[arg(long, conflicts_with = "create_branch")]
     any_branch: bool,
     /// How long to wait for a pull request's checks after each push; 0 does not wait
     #[arg(long, value_name = "MINUTES", default_value_t = 20)]
@@ -152,11 +147,6 @@ pub fn tasks(command: Tasks, env: Env) -> Result<()> {
                 ..Watch::default()
             };
             let repo = open_as_operator(env, "run a task plan")?.under(&given);
-            let branch = match (args.create_branch, args.any_branch) {
-                (true, _) => Branch::Create,
-                (_, true) => Branch::Stay,
-                _ => Branch::Refuse,
-            };
             let Run { inject, model, ci_attempts, .. } = args;
             let options = Options {
                 inject,
@@ -164,7 +154,13 @@ pub fn tasks(command: Tasks, env: Env) -> Result<()> {
                 ci_attempts,
                 ci_timeout: i64::from(args.ci_timeout) * MINUTE,
             };
-            tasks::run(&repo, &tasks::find(&repo, args.plan.as_deref())?, branch, options, tell)
+            tasks::run(
+                &repo,
+                &tasks::find(&repo, args.plan.as_deref())?,
+                args.any_branch,
+                options,
+                tell,
+            )
         }
         Tasks::New { spec, stub, model } => {
             let repo = open_as_operator(env, "write a task plan")?;

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::Time;
 use crate::document::tasks::Marks;
 
 /// Uncommitted paths, each with a stamp that an edit would change. A deleted file has none.
@@ -27,8 +28,15 @@ pub struct TaskRun {
 /// The latest agent run in a checkout that it shares with the user.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Attempt {
-    /// The user's uncommitted edits when it began.
+    pub began_at: Time,
+    /// The pid of the herdlane that ran it.
+    pub runner: u32,
+    /// The user's uncommitted edits.
     pub theirs: Stamps,
+    /// What git ignored when it began.
+    pub ignored: Vec<String>,
+    /// It began on an earlier run's uncommitted changes.
+    pub resumes: bool,
     /// What it left uncommitted. `None` if it was killed.
     pub left: Option<Stamps>,
 }

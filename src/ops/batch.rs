@@ -74,7 +74,8 @@ fn execute(repo: &Repo, store: &Store, lane: &Lane, run: &Run) -> Result<Exit> {
     command.envs(repo.worker_env(lane)).env("HERDLANE_MODEL", &run.model);
     let log = &repo.lane_file(&lane.name, "worker.log");
     let show = &|line: &str| drop(writeln!(io::stdout(), "{}", text::plain(line)));
-    let ended = Child { command, input: &input, is_claude, last_words: None, log, show }.run()?;
+    let ended =
+        Child { repo, command, input: &input, is_claude, last_words: None, log, show }.run()?;
     ended.count(store, run)?;
     let words = ended.ending.as_ref().map(Ending::words).inspect(|words| show(words));
     let said = format!("{}\n{}", ended.output, words.unwrap_or_default());

@@ -49,6 +49,7 @@ pub fn check(mut repo: Repo, paths: &[PathBuf], base: Option<&str>) -> Result<Ch
 fn document(repo: &Repo, plan: &Plan, before: Option<&Vec<u8>>) -> Vec<Problem> {
     let source = &plan.source;
     if plan.is_tasks {
+        let repo = &library::holder(repo, &source.file);
         return tasks::Tracker::open(repo, &source.file)
             .map_or_else(|problem| vec![problem], |tracker| tasks::problems(repo, &tracker));
     }

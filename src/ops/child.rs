@@ -15,7 +15,7 @@ use crate::document::MAX_BYTES;
 use crate::error::{Error, Result};
 use crate::lane::{MINUTE, Run, SECOND, Time, Usage};
 use crate::store::Store;
-use crate::sys::process::{self, Tethered};
+use crate::sys::process::{self, Tethered, Will};
 use crate::sys::{self, files};
 use crate::text;
 
@@ -25,8 +25,11 @@ const GRACE: Time = 2 * SECOND;
 const PATIENCE: Time = 30 * MINUTE;
 /// How much of a command's output is kept, from its end.
 const KEPT: usize = MAX_BYTES / 8;
+/// In the environment of an agent and all that it starts, with the pid of the herdlane that runs it.
+const RUNNER: &str = "HERDLANE_RUNNER";
 
 pub struct Child<'a> {
+    pub repo: &'a Repo,
     pub command: Command,
     pub input: &'a str,
     /// It prints Claude Code's events.
@@ -66,6 +69,11 @@ pub fn command(repo: &Repo, words: &[String], folder: &Path) -> Result<Command> 
     Ok(command)
 }
 
+/// Ends what a dead runner's agent has left running. Its commands have process groups of their own.
+pub fn sweep(folder: &Path, runner: u32) {
+    process::end(|| process::marked(folder, &[(RUNNER, runner.to_string())]));
+}
+
 fn relay(pipe: Option<impl Read + Send + 'static>, lines: SyncSender<String>) {
     let Some(mut pipe) = pipe.map(BufReader::new) else { return };
     thread::spawn(move || {
@@ -83,6 +91,10 @@ impl Child<'_> {
     pub fn run(mut self) -> Result<Ended> {
         let mut log = files::append(self.log)?;
         self.command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let runner = std::process::id().to_string();
+        let folder = self.command.get_current_dir().unwrap_or(self.repo.checkout());
+        let _sweep = Will::make(&[&self.repo.env.exe, &"sweep", &folder, &runner])?;
+        self.command.env(RUNNER, runner);
         let mut worker = Tethered::spawn(&mut self.command)?;
         let (stdin, input) = (worker.child.stdin.take(), self.input.to_owned());
         thread::spawn(move || stdin.map(|mut stdin| stdin.write_all(input.as_bytes())));

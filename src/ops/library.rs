@@ -10,12 +10,19 @@ use crate::check::Library;
 use crate::document::tasks::Names;
 use crate::document::{Board, Heading, MAX_BYTES, Plan, Problem, Source};
 use crate::error::{Error, Result};
+use crate::git::Git;
 use crate::sys::{self, files};
 use crate::{config, schedule};
 
 /// Where plans are read: a lane sees its own ticks.
 pub fn folder(repo: &Repo) -> &Path {
     repo.lane_here.as_ref().map_or(repo.checkout(), |lane| &lane.worktree)
+}
+
+/// The repository with the checkout from which the task plan at `path` is read here: a lane's, if it has the file.
+pub fn holder(repo: &Repo, path: &str) -> Repo {
+    let here = Some(folder(repo)).filter(|here| here.join(path).exists());
+    Repo { git: Git::at(here.unwrap_or(repo.checkout())), ..repo.clone() }
 }
 
 /// The given files and folders or, with none, every plan and board.
@@ -121,7 +128,14 @@ pub(super) fn bytes(folder: &Path, path: &str) -> Result<Vec<u8>, Problem> {
 
 fn plan(repo: &Repo, path: &str) -> Shelved {
     let source = bytes(folder(repo), path).and_then(|bytes| Source::decode(path, &bytes));
-    let of_tasks = tasks::rows::plan(repo, path, source.as_ref().ok(), |_| Ok(Default::default()));
+    // The ticks are in the user's checkout, and hold for a lane's copy until the lane edits that.
+    let is_edited = repo.lane_here.is_some()
+        && repo.source(path).ok().flatten().as_ref() != source.as_ref().ok();
+    let own = is_edited.then(|| holder(repo, path));
+    let of_tasks =
+        tasks::rows::plan(own.as_ref().unwrap_or(repo), path, source.as_ref().ok(), |_| {
+            Ok(Default::default())
+        });
     of_tasks.unwrap_or_else(|| Ok(Plan::parse(source?, &repo.config.headings).into()))
 }
 

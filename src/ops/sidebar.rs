@@ -4,9 +4,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::Repo;
 use super::report::Row;
+use crate::error::Result;
 use crate::herdr::{Herdr, Reply, Shown, Workspace};
-use crate::lane::{Reason, State, Worker};
+use crate::lane::{Lane, Reason, State, Worker};
 use crate::schedule::Snapshot;
 use crate::text;
 
@@ -57,12 +59,7 @@ fn decorate_in(herdr: &Herdr, snapshot: &Snapshot, rows: &[Row]) -> Reply<()> {
         let Some((lane, seen)) = snapshot.lanes.get(name).zip(snapshot.seen.get(name)) else {
             continue;
         };
-        let own = lane.panes.last().filter(|_| lane.socket.as_ref() == Some(&herdr.socket));
-        let Some(shown) = own
-            .and_then(|own| find(&own.id).filter(|it| super::panes::is_ours(lane, own, &it.pane)))
-        else {
-            continue;
-        };
+        let Some(shown) = pane_of(herdr, lane, &panes) else { continue };
         with_pane.insert(row.key());
         if matches!(&seen.worker, Worker::Agent { reading, .. } if reading.name.is_none())
             && seen.job.is_none()
@@ -77,9 +74,7 @@ fn decorate_in(herdr: &Herdr, snapshot: &Snapshot, rows: &[Row]) -> Reply<()> {
             .filter(|other| other.pane.workspace == shown.pane.workspace)
             .for_each(|other| set(herdr, other, None, None));
         let unlisted = shown.agent.is_none() && row.outcome.state != State::Starting;
-        if let Some(workspace) = workspaces.iter().find(|one| one.id == shown.pane.workspace) {
-            name_workspace(herdr, workspace, name, unlisted.then_some(&label));
-        }
+        name_workspace(herdr, &workspaces, shown, name, unlisted.then_some(&label));
     }
 
     // A row with no pane of its own, such as one that waits for an approval, shows on the coordinator.
@@ -96,6 +91,35 @@ fn decorate_in(herdr: &Herdr, snapshot: &Snapshot, rows: &[Row]) -> Reply<()> {
     Ok(())
 }
 
+/// No label stays true without a watcher, so that is all they say then. An alert keeps its mark.
+pub fn mark_unwatched(repo: &Repo, board: &str) -> Result<()> {
+    let lanes = repo.reading_store()?.all::<Lane>()?;
+    let lanes: Vec<_> = lanes.iter().filter(|lane| lane.board == board).collect();
+    for socket in lanes.iter().filter_map(|lane| lane.socket.as_ref()).collect::<BTreeSet<_>>() {
+        let herdr = &Herdr::at(socket);
+        let (Ok(panes), Ok(workspaces)) = (herdr.shown(), herdr.workspaces()) else { continue };
+        for lane in &lanes {
+            let Some(shown) = pane_of(herdr, lane, &panes) else { continue };
+            let alert = shown.tokens.get(ALERT).cloned();
+            let label = format!("{}no watcher", if alert.is_some() { "! " } else { "" });
+            set(herdr, shown, Some(&label), alert);
+            name_workspace(
+                herdr,
+                &workspaces,
+                shown,
+                &lane.name,
+                shown.agent.is_none().then_some(&label),
+            );
+        }
+    }
+    Ok(())
+}
+
+fn pane_of<'a>(herdr: &Herdr, lane: &Lane, panes: &'a [Shown]) -> Option<&'a Shown> {
+    let own = lane.panes.last().filter(|_| lane.socket.as_ref() == Some(&herdr.socket))?;
+    panes.iter().find(|shown| super::panes::is_ours(lane, own, &shown.pane))
+}
+
 fn set(herdr: &Herdr, shown: &Shown, label: Option<&str>, alert: Option<String>) {
     let alert = alert.map(|reason| text::line(&reason, 80));
     let tokens = BTreeMap::from([(LABEL, label.map(String::from)), (ALERT, alert)]);
@@ -107,7 +131,14 @@ fn set(herdr: &Herdr, shown: &Shown, label: Option<&str>, alert: Option<String>)
 }
 
 /// Without an agent a pane is not listed, and only its workspace's name is seen. A name that a person gave stays.
-fn name_workspace(herdr: &Herdr, workspace: &Workspace, lane: &str, label: Option<&String>) {
+fn name_workspace(
+    herdr: &Herdr,
+    all: &[Workspace],
+    shown: &Shown,
+    lane: &str,
+    label: Option<&String>,
+) {
+    let Some(workspace) = all.iter().find(|one| one.id == shown.pane.workspace) else { return };
     let wanted = label.map_or(lane.into(), |label| format!("{lane}{BESIDE}{label}"));
     if workspace.label != wanted && workspace.label.split(BESIDE).next() == Some(lane) {
         let _ = herdr.rename_workspace(&workspace.id, &wanted);

@@ -9,11 +9,12 @@ use super::alerts::Herald;
 use super::last_look::Publisher;
 use super::pulse::{POLL, Pulse};
 use super::record::record;
-use super::{Observer, Repo, coordinator, dispatch, land, remove, review};
+use super::{Observer, Repo, coordinator, dispatch, land, remove, review, sidebar};
 use crate::error::{Error, Result};
 use crate::lane::{SECOND, Time};
 use crate::schedule::{self, Action, Decision, Snapshot};
 use crate::store::{Event, Store};
+use crate::sys::process::Will;
 use crate::sys::wake::{Bell, Signals};
 use crate::sys::{self, Lock, files};
 
@@ -73,6 +74,7 @@ pub fn take_board(repo: &Repo, board: &str) -> Result<Lock> {
 pub fn watch(repo: Repo, board: &str, once: bool, show: &mut dyn FnMut(&Event)) -> Result<Ending> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let store = repo.store()?;
+    let _if_killed = Will::make(&[&repo.env.exe, &"unwatched", &"--", &repo.checkout(), &board])?;
     let mut watcher = Watcher {
         last_event: store.last_event()?,
         observer: Observer::new(repo, board.into()),
@@ -89,6 +91,9 @@ pub fn watch(repo: Repo, board: &str, once: bool, show: &mut dyn FnMut(&Event)) 
     let ending = runtime.block_on(watcher.run());
     // Short jobs get to end. A long one, such as a gate, dies with this process and is done again by the next.
     runtime.shutdown_timeout(Duration::from_secs(2));
+    if ending != Ok(Ending::AllMerged) {
+        let _ = sidebar::mark_unwatched(&watcher.observer.repo, board);
+    }
     watcher.show_events()?;
     ending
 }

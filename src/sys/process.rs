@@ -101,14 +101,7 @@ impl Tethered {
     }
 
     fn start(command: &mut Command) -> io::Result<Self> {
-        // The guard reads a pipe that only this process holds open, and then kills its group.
-        let guard = Command::new("/bin/sh")
-            .args(["-c", "read _ || kill -s KILL 0"])
-            .stdin(Stdio::piped())
-            .stdout(Stdio::null())
-            .stderr(Stdio::null())
-            .process_group(0)
-            .spawn()?;
+        let guard = guard("kill -s KILL 0").spawn()?;
         let child = command.process_group(guard.id() as i32).spawn()?;
         Ok(Self { child, guard })
     }
@@ -136,7 +129,7 @@ impl Tethered {
 
     /// Lets whatever the child left in the background live on.
     pub fn release(mut self) {
-        let _ = self.guard.stdin.as_mut().map(|stdin| stdin.write_all(b"\n"));
+        call_off(&mut self.guard);
     }
 }
 
@@ -147,21 +140,32 @@ impl Drop for Tethered {
     }
 }
 
-/// Writes a file at the moment that this value is dropped, or this process dies in any way.
-pub struct Gravestone(Child);
+/// A command that runs when this process dies in any way, unless this value was dropped before.
+pub struct Will(Child);
 
-impl Gravestone {
-    pub fn set(path: &Path) -> Result<Self> {
-        let mut guard = command("/bin/sh", super::files::make_parent(path)?);
-        guard.args(["-c", r#"read _; echo >"$0""#]).arg(path).stdin(Stdio::piped());
-        Ok(Self(guard.stdout(Stdio::null()).stderr(Stdio::null()).process_group(0).spawn()?))
+impl Will {
+    pub fn make(words: &[&dyn AsRef<OsStr>]) -> Result<Self> {
+        Ok(Self(guard(r#"exec "$@""#).arg("sh").args(words).current_dir("/").spawn()?))
     }
 }
 
-impl Drop for Gravestone {
+impl Drop for Will {
     fn drop(&mut self) {
+        call_off(&mut self.0);
         let _ = self.0.wait();
     }
+}
+
+/// A shell that reads a pipe which only this process holds open, and runs `script` if that closes without a line.
+fn guard(script: &str) -> Command {
+    let mut guard = Command::new("/bin/sh");
+    guard.args(["-c", &format!("read _ || {script}")]).process_group(0);
+    guard.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+    guard
+}
+
+fn call_off(guard: &mut Child) {
+    let _ = guard.stdin.as_mut().map(|stdin| stdin.write_all(b"\n"));
 }
 
 /// The live processes that work inside `folder` and have all of `marks` in their environment.

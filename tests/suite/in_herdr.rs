@@ -1,5 +1,6 @@
 //! What herdr shows of the lanes: the sidebar and the plugin.
 
+use nix::sys::signal::Signal;
 use serde_json::{Value, json};
 
 use crate::support::project::{BATCH, WORK, assert_has, works};
@@ -19,7 +20,7 @@ fn the_sidebar_follows_each_lane_and_survives_a_restart() {
     world.project("", &["api"]);
     world
         .rules(json!([asking("api"), {"when": "pg", "steps": [{"bash": WORK}, {"say": "Done."}]}]));
-    let _watcher = world.spawn(&["run"]);
+    let mut watcher = world.spawn(&["run"]);
     let id = world.wait_state("api", "asking")["pane"].take();
     let shows =
         |label: &str| world.until(label, || pane(&world, text(&id))["display_agent"] == label);
@@ -29,10 +30,16 @@ fn the_sidebar_follows_each_lane_and_survives_a_restart() {
     world.succeeds(&["send", "api", "pg"]);
     shows("working P1 0/1");
     assert_eq!(pane(&world, text(&id))["tokens"]["herdlane_alert"], Value::Null);
+    watcher.signal(Signal::SIGKILL);
+    watcher.wait();
+    shows("no watcher");
+    let watcher = world.spawn(&["run"]);
     world.release("api");
     shows("! ready P1 1/1");
     world.restart_herdr();
     shows("! ready P1 1/1");
+    watcher.signal(Signal::SIGTERM);
+    shows("! no watcher");
 }
 
 #[test]

@@ -15,8 +15,6 @@ use crate::sys;
 use crate::text;
 
 const OVERLOADS: u32 = 8;
-/// In the environment of an agent and all that it starts, with the path of its log.
-pub const MARK: &str = "HERDLANE_TASK_LOG";
 
 pub struct Agent<'a> {
     pub repo: &'a Repo,
@@ -79,12 +77,13 @@ impl Agent<'_> {
         };
         let folder = self.row.map_or(repo.checkout(), |(lane, _)| &lane.worktree);
         let mut command = child::command(repo, &words, folder)?;
-        command.env(MARK, self.log).envs(routing.model.map(|model| ("HERDLANE_MODEL", model)));
+        command.envs(routing.model.map(|model| ("HERDLANE_MODEL", model)));
         command.envs(self.row.into_iter().flat_map(|(lane, _)| repo.worker_env(lane)));
         let show = &|line: &str| (self.tell)(&format!("    {line}"));
         let last_words = Some("rafa:report\n");
         let ended =
-            Child { command, input: prompt, is_claude, last_words, log: self.log, show }.run()?;
+            Child { repo, command, input: prompt, is_claude, last_words, log: self.log, show }
+                .run()?;
         self.row.into_iter().try_for_each(|(_, run)| ended.count(self.store, run))?;
         Ok(ended)
     }

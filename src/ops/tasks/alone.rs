@@ -10,15 +10,8 @@ use crate::ops::review::{self, Upstream};
 use crate::ops::{Repo, advance, proof};
 use crate::sys::Lock;
 
-/// What to do when the checkout is on the base.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Branch {
-    Refuse,
-    Create,
-    Stay,
-}
-
-pub fn run(repo: &Repo, path: &str, choice: Branch, options: Options, tell: Tell) -> Result<()> {
+/// On the base, the plan gets a branch of its own unless it may `stay`.
+pub fn run(repo: &Repo, path: &str, stay: bool, options: Options, tell: Tell) -> Result<()> {
     let (store, git) = (&repo.store()?, &repo.git);
     git.require_version()?;
     if let Some(run) = store.all::<Run>()?.iter().find(|run| run.is_live() && run.plan == path) {
@@ -30,20 +23,20 @@ pub fn run(repo: &Repo, path: &str, choice: Branch, options: Options, tell: Tell
             .next(format!("run the plan from {}", repo.checkout().display())));
     }
     let mut runner = Runner::new(repo, store, path, None, options, tell)?;
-    let base = repo.current_base()?;
-    let branch = runner.branch.clone();
-    let (own, has_work) =
-        (format!("feat/{}", runner.stub), runner.next(&runner.tracker()?).is_some());
-    if branch == base.branch && choice != Branch::Stay && !has_work {
-        runner.prepare()?;
-        tell("every task is ticked; the wrap-up runs on the plan's own branch");
-        return Ok(());
+    let (tracker, base) = (runner.tracker()?, repo.current_base()?);
+    if let Some(branch) = tracker.branch_missing_from(repo, &git.head()?)? {
+        return Err(Error::new(format!(
+            "the ticked tasks were run on {branch}, which {} lacks",
+            runner.branch
+        ))
+        .next(format!("switch to {branch}, or delete it and the ticks")));
     }
-    if branch == base.branch && choice == Branch::Refuse {
-        return Err(Error::new(format!("the tasks would be committed to {branch}, the base"))
-            .next(format!(
-                "switch to a branch, or give --create-branch to make {own}, or --any-branch"
-            )));
+    let (leaves, has_work) =
+        (!stay && runner.branch == base.branch, runner.next(&tracker).is_some());
+    if leaves && !has_work {
+        runner.prepare()?;
+        tell("every task is ticked");
+        return Ok(());
     }
     if has_work && git.is_merging()? {
         return Err(Error::new("a merge is in progress").next("finish or abort it first"));
@@ -52,13 +45,11 @@ pub fn run(repo: &Repo, path: &str, choice: Branch, options: Options, tell: Tell
         review::greet(repo)?.iter().for_each(|warning| tell(warning));
     }
     runner.prepare()?;
-    if branch == base.branch && choice == Branch::Create {
-        git.run(["switch", "--quiet", "--no-track", "--create", &own])?;
-        runner.tell(format_args!("on the new branch {own}"));
-        runner.branch = own;
-    }
     if has_work {
         git.require_identity()?;
+        if leaves {
+            runner.branch_off()?;
+        }
         runner.tracker()?.write(repo, store, &Default::default())?;
     }
     let outcome = runner.work(None).and_then(|()| runner.wrap_up());
@@ -67,6 +58,21 @@ pub fn run(repo: &Repo, path: &str, choice: Branch, options: Options, tell: Tell
 }
 
 impl Runner<'_> {
+    /// The new branch starts where the checkout is, so no file changes.
+    fn branch_off(&mut self) -> Result<()> {
+        let own = format!("feat/{}", self.stub);
+        if let Some(tip) = self.git.commit(&format!("refs/heads/{own}"))?
+            && !self.git.is_ancestor(&tip, "HEAD")?
+        {
+            return Err(Error::new(format!("{own} has commits that {} lacks", self.branch))
+                .next("switch to it or to a new branch, then run the plan again"));
+        }
+        self.git.run(["switch", "--quiet", "--no-track", "--force-create", &own])?;
+        self.tell(format_args!("on the branch {own}; {} stays as it is", self.branch));
+        self.branch = own;
+        Ok(())
+    }
+
     fn wrap_up(&self) -> Result<()> {
         let (repo, branch) = (self.repo, &*self.branch);
         if repo.config.merge == Merge::Pr {

@@ -5,51 +5,76 @@
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-use super::agent::MARK;
 use super::runner::Runner;
 use crate::document::tasks::Names;
 use crate::error::{Error, Result};
 use crate::lane::{Attempt, MINUTE, Stamps, TaskRun};
-use crate::sys::{self, files, process};
+use crate::ops::child;
+use crate::sys::process::Will;
+use crate::sys::{self, files};
 use crate::text;
 
-pub struct Edits {
-    pub theirs: Stamps,
-    /// An earlier run's changes are still uncommitted.
-    pub unfinished: bool,
-}
-
-/// When the file last changed; for a deleted one, its folder.
-fn changed_at(path: &Path) -> Option<(i64, i64)> {
+/// When the file last changed, in nanoseconds; for a deleted one, its folder.
+fn changed_at(path: &Path) -> Option<i64> {
     let meta = path.ancestors().find_map(|path| path.symlink_metadata().ok())?;
-    Some((meta.ctime(), meta.ctime_nsec()))
+    Some(meta.ctime() * 1_000_000_000 + meta.ctime_nsec())
 }
 
 impl Runner<'_> {
     /// Runs `work`, and records what it leaves uncommitted, so that the next run knows whose that is.
-    pub(super) fn editing<T>(&self, work: impl FnOnce(&Edits) -> Result<T>) -> Result<T> {
+    pub(super) fn editing<T>(&self, work: impl FnOnce(&mut Attempt) -> Result<T>) -> Result<T> {
         // A killed run's commit may still be in its hooks.
         let lock = self.git.git_path("index.lock")?;
         if sys::poll(MINUTE, 50, || Ok::<_, Error>((!lock.exists()).then_some(())))?.is_none() {
             return Err(Error::new(format!("{} stays locked", lock.display()))
                 .next("let git finish, or delete the file if no git runs"));
         }
-        let edits = self.sort_edits()?;
-        let record = |left| {
-            let attempt = Some(Attempt { theirs: edits.theirs.clone(), left });
-            self.store.update(&self.key, |record: &mut TaskRun| record.attempt = attempt)
+        let record = |attempt: &Attempt| {
+            self.store.update(&self.key, |run: &mut TaskRun| run.attempt = Some(attempt.clone()))
         };
-        record(None)?;
-        let _stone = process::Gravestone::set(&self.home.join("ended"))?;
-        let result = work(&edits);
-        record(Some(self.left(&edits)?))?;
+        let (mut attempt, ended) = (self.begin()?, self.home.join("ended"));
+        record(&attempt)?;
+        files::make_parent(&ended)?;
+        let _time_of_death = Will::make(&[&"touch", &ended])?;
+        let result = work(&mut attempt);
+        files::write(&ended, sys::now().to_string())?;
+        attempt.left = Some(self.left(&attempt)?);
+        record(&attempt)?;
         result
     }
 
+    /// Adds to the user's edits those that the agent `disowns`, and the files that it has only un-ignored.
+    pub(super) fn cede(&self, attempt: &mut Attempt, disowns: &[String]) -> Result<()> {
+        if self.row.is_some() || self.git.current_branch()?.as_ref() != Some(&self.branch) {
+            return Ok(());
+        }
+        let mut theirs = self.uncommitted()?;
+        let is_disowned = |path: &String| {
+            disowns.iter().any(|named| {
+                Path::new(path).starts_with(named.trim_start_matches("./")) && named != "./"
+            }) && !self.predates(attempt, path)
+        };
+        theirs.retain(|path, _| is_disowned(path) || self.was_hidden(attempt, path));
+        attempt.theirs.extend(theirs);
+        Ok(())
+    }
+
+    fn predates(&self, attempt: &Attempt, path: &str) -> bool {
+        changed_at(&self.git.folder.join(path)) < Some(attempt.began_at * 1_000_000)
+    }
+
+    /// Whether git ignored it before the run, which has not touched it.
+    fn was_hidden(&self, attempt: &Attempt, path: &str) -> bool {
+        let is_listed =
+            |entry: &str| attempt.ignored.binary_search_by(|it| it.as_str().cmp(entry)).is_ok();
+        let mut folders = path.match_indices('/').map(|(at, _)| &path[..=at]);
+        (is_listed(path) || folders.any(is_listed)) && self.predates(attempt, path)
+    }
+
     /// The uncommitted changes that are not the user's.
-    pub(super) fn left(&self, edits: &Edits) -> Result<Stamps> {
+    pub(super) fn left(&self, attempt: &Attempt) -> Result<Stamps> {
         let mut left = self.uncommitted()?;
-        left.retain(|path, _| !edits.theirs.contains_key(path) && !self.is_plan(path));
+        left.retain(|path, _| !attempt.theirs.contains_key(path) && !self.is_plan(path));
         Ok(left)
     }
 
@@ -72,12 +97,11 @@ impl Runner<'_> {
         path == self.path || path == Names::of(&self.path).tracker()
     }
 
-    fn sort_edits(&self) -> Result<Edits> {
+    /// Sorts what is uncommitted into the user's and an earlier run's.
+    fn begin(&self) -> Result<Attempt> {
         let earlier = self.store.get::<TaskRun>(&self.key)?.and_then(|record| record.attempt);
-        if earlier.as_ref().is_some_and(|attempt| attempt.left.is_none()) {
-            // An agent's commands have process groups of their own, and so outlive a kill.
-            let mark = [(MARK, self.log.to_string_lossy().into())];
-            process::end(|| process::marked(&self.git.folder, &mark));
+        if let Some(killed) = earlier.as_ref().filter(|attempt| attempt.left.is_none()) {
+            child::sweep(&self.git.folder, killed.runner);
         }
         let mut theirs = self.uncommitted()?;
         theirs.retain(|path, _| !self.is_plan(path));
@@ -103,16 +127,20 @@ impl Runner<'_> {
                     signs.iter().filter(|it| it.exists()).filter_map(|it| changed_at(it)).max();
                 theirs.retain(|path, _| {
                     killed.theirs.contains_key(path)
+                        || self.was_hidden(&killed, path)
                         || changed_at(&self.git.folder.join(path)) > died
                 });
             }
         }
-        Ok(Edits { unfinished: theirs.len() < all, theirs })
+        let mut ignored = if self.row.is_some() { Vec::new() } else { self.git.ignored()? };
+        ignored.sort();
+        let (began_at, runner, resumes) = (sys::now(), std::process::id(), theirs.len() < all);
+        Ok(Attempt { began_at, runner, theirs, ignored, resumes, left: None })
     }
 
     /// Why the run's changes cannot be told from the user's, if so.
-    pub(super) fn entangled(&self, edits: &Edits) -> Option<String> {
-        let changed = edits.theirs.iter().filter(|(path, stamp)| {
+    pub(super) fn entangled(&self, attempt: &Attempt) -> Option<String> {
+        let changed = attempt.theirs.iter().filter(|(path, stamp)| {
             !path.ends_with('/') && files::stamp(&self.git.folder.join(path)) != **stamp
         });
         let changed: Vec<_> = changed.map(|entry| entry.0).collect();
@@ -126,9 +154,9 @@ impl Runner<'_> {
     }
 
     /// False if there was nothing to commit.
-    pub(super) fn commit(&self, edits: &Edits, message: &str) -> Result<bool> {
+    pub(super) fn commit(&self, attempt: &Attempt, message: &str) -> Result<bool> {
         let changes = self.uncommitted()?;
-        let kept_out = |path: &&String| edits.theirs.contains_key(*path) || self.is_plan(path);
+        let kept_out = |path: &&String| attempt.theirs.contains_key(*path) || self.is_plan(path);
         let mut except: Vec<&str> = changes.keys().filter(kept_out).map(String::as_str).collect();
         if self.row.is_some() || self.git.is_merging()? {
             // A lane must end clean, and a merge may bring a new version of the plan.

@@ -15,7 +15,7 @@ mod wrap_up;
 
 use std::path::Path;
 
-pub use alone::{Branch, run};
+pub use alone::run;
 pub use new::new;
 pub use runner::Options;
 pub use tracker::Tracker;

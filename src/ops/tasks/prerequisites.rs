@@ -8,8 +8,6 @@ use crate::document::tasks::{Prerequisite, Prerequisites, Tag};
 use crate::error::{Error, Result};
 use crate::ops::shell::Shell;
 
-const LIMIT: Duration = Duration::from_secs(30);
-
 impl Runner<'_> {
     /// Tries every probe, then fails for those that are required. Returns the optional ones that failed.
     pub(super) fn probe(&self, tracker: &Tracker) -> Result<Vec<String>> {
@@ -45,6 +43,7 @@ impl Runner<'_> {
         };
         self.tell(format_args!("checking: {}", item.text));
         let env = self.row.map(|(lane, _)| self.repo.worker_env(lane)).unwrap_or_default();
-        Shell::new(&self.git.folder, env, self.home.join("probe.log"), Some(LIMIT)).run(probe)
+        let limit = Duration::from_secs(self.repo.config.probe_timeout_s);
+        Shell::new(&self.git.folder, env, self.home.join("probe.log"), Some(limit)).run(probe)
     }
 }

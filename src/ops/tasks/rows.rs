@@ -44,7 +44,15 @@ pub fn plan(
     if found.is_some_and(|source| !is_task_plan(source)) {
         return None;
     }
-    repo.source(path).ok()?.filter(|own| found == Some(own) || is_task_plan(own))?;
+    match super::optional(repo, path) {
+        Ok(Some(own)) if found == Some(&own) || is_task_plan(&own) => {}
+        Err(unreadable) => return Some(Err(unreadable)),
+        _ => {
+            let message = "this task plan is on the base but not in your checkout, from which \
+                           task plans are read; restore it there";
+            return found.map(|_| Err(Problem::in_file(path, "missing-plan", message)));
+        }
+    }
     Some(Tracker::open(repo, path).and_then(|tracker| {
         let ticked = marks(&tracker).and_then(|marks| tracker.with(&marks));
         let held = |error: Error| Problem::in_file(path, HELD, error.to_string());
@@ -55,11 +63,7 @@ pub fn plan(
 /// The ticks of a plan's finished rows that `base` holds, but the tracker does not show yet.
 pub fn proved(repo: &Repo, tracker: &Tracker, base: &str) -> Result<Marks> {
     let (store, path) = (repo.reading_store()?, tracker.plan.source.file.as_str());
-    let alone = store.get::<TaskRun>(&tracker.key(repo))?.and_then(|record| record.branch);
-    if let Some(branch) = alone.filter(|_| tracker.list.plan.progress().0 > 0)
-        && let Some(tip) = repo.git.commit(&format!("refs/heads/{branch}"))?
-        && !proof::is_on_base(repo, &[], &tip, base)?
-    {
+    if let Some(branch) = tracker.branch_missing_from(repo, base)? {
         return Err(Error::new(format!(
             "its ticked tasks were run on {branch}, which the base lacks"
         ))

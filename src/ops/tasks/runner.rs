@@ -7,7 +7,6 @@ use std::path::PathBuf;
 use serde_json::json;
 
 use super::agent::Agent;
-use super::edits::Edits;
 use super::{Tell, Tracker, rows};
 use crate::claude::agents::Agents;
 use crate::claude::print;
@@ -17,7 +16,7 @@ use crate::document::tasks::{
 };
 use crate::error::{Error, Result};
 use crate::git::{self, Git};
-use crate::lane::{Lane, Run, TaskOutcome, TaskReport, TaskRun};
+use crate::lane::{Attempt, Lane, Run, TaskOutcome, TaskReport, TaskRun};
 use crate::ops::{Repo, child};
 use crate::store::Store;
 use crate::sys::{self, Lock, files};
@@ -164,7 +163,7 @@ impl<'a> Runner<'a> {
             let CommitMessage { subject, body } = CommitMessage::new(task);
             let (commit, message) = (format!("{subject}\n\n{body}\n"), message.take());
             let job = Job { task: Some(task), text: &task.text, message, commit, flaw: &|| None };
-            let blocker = self.editing(|edits| self.carry_out(&job, edits))?;
+            let blocker = self.editing(|attempt| self.carry_out(&job, attempt))?;
             self.mark(task, blocker.clone().map_or(Mark::Done, Mark::Blocked))?;
             if let Some(why) = blocker {
                 let (place, name) = (&tracker.list.source.file, text::line(&task.text, 80));
@@ -191,12 +190,12 @@ impl<'a> Runner<'a> {
     }
 
     /// The blocker, if any. An agent whose report was stored before a kill is not run again.
-    pub fn carry_out(&self, job: &Job, edits: &Edits) -> Result<Option<String>> {
+    pub fn carry_out(&self, job: &Job, attempt: &mut Attempt) -> Result<Option<String>> {
         let key = job.task.map(Task::key);
         let known = self.store.get::<TaskRun>(&self.key)?.and_then(|record| record.outcome);
         let blocker = match known.filter(|outcome| Some(&outcome.task) == key.as_ref()) {
             Some(outcome) => outcome.blocker,
-            None => match self.consult(job, edits)? {
+            None => match self.consult(job, attempt)? {
                 Ok(blocker) => blocker,
                 Err(why) => return Ok(Some(why)),
             },
@@ -204,7 +203,7 @@ impl<'a> Runner<'a> {
         if job.task.is_none() && blocker.is_some() {
             return Ok(blocker);
         }
-        match self.commit(edits, &job.commit) {
+        match self.commit(attempt, &job.commit) {
             Ok(true) => self.tell(format_args!("    committed {}", git::short(&self.git.head()?))),
             Ok(false) => self.tell("    nothing to commit"),
             Err(error) => return Ok(Some(format!("the commit was refused: {error}"))),
@@ -213,16 +212,17 @@ impl<'a> Runner<'a> {
     }
 
     /// `Err`: why the run's changes stay uncommitted. `Ok`: they are committed, blocked or not.
-    fn consult(&self, job: &Job, edits: &Edits) -> Result<Result<Option<String>, String>> {
+    fn consult(&self, job: &Job, attempt: &mut Attempt) -> Result<Result<Option<String>, String>> {
         let sets_effort =
             job.task.and_then(Task::agent).is_some_and(|it| self.agents().sets_effort(it));
         let mut routing = job.task.map(|task| task.routing(sets_effort)).unwrap_or_default();
         if routing.agent.is_none() {
             routing.model = routing.model.or(self.options.model.as_deref());
         }
-        self.announce(&routing, edits);
+        self.announce(&routing);
+        self.name_theirs(attempt);
         let Self { repo, store, row, tell, .. } = *self;
-        let (prompt, began) = (self.prompt(job, edits)?, sys::now());
+        let (prompt, began) = (self.prompt(job, attempt)?, sys::now());
         let agent = Agent { repo, store, row, log: &self.log, tell };
         let answer = agent.ask(&prompt, &routing, &print::NO_COMMITS.map(String::from))?;
         let denials = answer.denials.map(|denials| format!(" ({denials})")).unwrap_or_default();
@@ -233,20 +233,25 @@ impl<'a> Runner<'a> {
         ));
         let text = match answer.text {
             Ok(text) => text,
-            Err(why) => return Ok(Err(why + &denials)),
+            Err(why) => return self.cede(attempt, &[]).map(|()| Err(why + &denials)),
         };
 
         let report = Report::read(&Source::new("the report", text.as_str()));
+        let before = attempt.theirs.len();
+        self.cede(attempt, report.body.as_ref().map_or(&[], |body| &body.not_mine))?;
+        if attempt.theirs.len() > before {
+            self.name_theirs(attempt);
+        }
         report
             .issues
             .iter()
             .for_each(|it| self.tell(format_args!("    report: {}", it.problem.message)));
         let blocker = report.blocker().map(|why| why + &denials);
         let hindrance = match &report.body {
-            Ok(_) if blocker.is_none() && !denials.is_empty() && self.left(edits)?.is_empty() => {
+            Ok(_) if blocker.is_none() && !denials.is_empty() && self.left(attempt)?.is_empty() => {
                 Some(format!("the report says done, but nothing has changed{denials}"))
             }
-            Ok(_) => self.entangled(edits).or_else(job.flaw),
+            Ok(_) => self.entangled(attempt).or_else(job.flaw),
             Err(_) => blocker.clone(),
         };
         let task = job.task.map(Task::key).unwrap_or_default();
@@ -255,25 +260,30 @@ impl<'a> Runner<'a> {
         let outcome = (job.task.is_some() && hindrance.is_none()).then_some(outcome);
         store.atomically(|| {
             store.put(&format!("{}@{began:015}", self.stub), &TaskReport { task, text })?;
-            store.update(&self.key, |record: &mut TaskRun| record.outcome = outcome)
+            store.update(&self.key, |record: &mut TaskRun| {
+                (record.outcome, record.attempt) = (outcome, Some(attempt.clone()));
+            })
         })?;
         Ok(hindrance.map_or(Ok(blocker), Err))
     }
 
-    fn announce(&self, routing: &Routing, edits: &Edits) {
+    fn announce(&self, routing: &Routing) {
         let flags = print::routing_flags(routing).join(" ");
         match &routing.outranked[..] {
             _ if flags.is_empty() => {}
             [] => self.tell(format_args!("    {flags}")),
             keys => self.tell(format_args!("    {flags} (the agent outranks {})", keys.join(", "))),
         }
-        if !edits.theirs.is_empty() {
-            let paths: Vec<_> = edits.theirs.keys().collect();
+    }
+
+    fn name_theirs(&self, attempt: &Attempt) {
+        if !attempt.theirs.is_empty() {
+            let paths: Vec<_> = attempt.theirs.keys().collect();
             self.tell(format_args!("    your edits stay uncommitted: {}", text::some(&paths)));
         }
     }
 
-    fn prompt(&self, job: &Job, edits: &Edits) -> Result<String> {
+    fn prompt(&self, job: &Job, attempt: &Attempt) -> Result<String> {
         let Tracker { plan, list, .. } = self.tracker()?;
         let injected = match (job.task, self.options.inject.unwrap_or(self.settings.inject())) {
             (None, _) | (_, InjectionMode::Full) => plan.source.text,
@@ -284,10 +294,11 @@ impl<'a> Runner<'a> {
             "task": job.text,
             "is_task": job.task.is_some(),
             "blocker": blocked.and_then(|task| task.blocker.as_ref()),
-            "unfinished": edits.unfinished,
+            "unfinished": attempt.resumes,
             "message": job.message,
             "port": self.row.and_then(|(lane, _)| lane.port),
-            "theirs": edits.theirs.keys().take(100).map(String::as_str).collect::<Vec<_>>().join(", "),
+            "theirs": attempt.theirs.keys().take(100).map(String::as_str).collect::<Vec<_>>().join(", "),
+            "is_shared": self.row.is_none(),
             "missing": self.missing,
             "instructions": self.repo.source("PROMPT.md")?.map(|source| source.text),
             "findings": self.notes.borrow().findings_for_prompt(),

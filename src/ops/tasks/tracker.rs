@@ -4,7 +4,7 @@ use crate::document::tasks::{Checklist, Mark, Marks, Names};
 use crate::document::{Plan, Problem};
 use crate::error::Result;
 use crate::lane::TaskRun;
-use crate::ops::{Repo, shelf};
+use crate::ops::{Repo, proof, shelf};
 use crate::store::Store;
 use crate::sys::files;
 
@@ -76,6 +76,16 @@ impl Tracker {
 
     pub fn key(&self, repo: &Repo) -> String {
         repo.checkout().join(&self.path).to_string_lossy().into()
+    }
+
+    /// The branch on which `tasks run` did the ticked tasks, if `commit` lacks its work.
+    pub fn branch_missing_from(&self, repo: &Repo, commit: &str) -> Result<Option<String>> {
+        let record = repo.reading_store()?.get::<TaskRun>(&self.key(repo))?;
+        let branch = record.and_then(|it| it.branch).filter(|_| self.list.plan.progress().0 > 0);
+        let Some(branch) = branch else { return Ok(None) };
+        let tip = repo.git.commit(&format!("refs/heads/{branch}"))?;
+        let is_there = tip.map_or(Ok(true), |tip| proof::is_on_base(repo, &[], &tip, commit))?;
+        Ok((!is_there).then_some(branch))
     }
 
     /// Makes the tracker if there is none.

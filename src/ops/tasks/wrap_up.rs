@@ -28,7 +28,7 @@ impl Runner<'_> {
         }
         self.tell(format_args!("merging {name}"));
         let commit = format!("Merge {name}");
-        let blocker = self.editing(|edits| {
+        let blocker = self.editing(|attempt| {
             if !merging {
                 // Two releases always conflict, so this one is taken back and made again afterwards.
                 if let Some(release) = self.with_release(|it| it.outdated(&git.head()?, &base.commit))? {
@@ -38,7 +38,7 @@ impl Runner<'_> {
             }
             let conflicts = git.unmerged()?;
             if conflicts.is_empty() {
-                return self.git.is_merging()?.then(|| self.commit(edits, &commit)).transpose().map(|_| None);
+                return self.git.is_merging()?.then(|| self.commit(attempt, &commit)).transpose().map(|_| None);
             }
             let is_marked = |path: &&String| {
                 let bytes = files::read(&git.folder.join(path), MAX_BYTES).ok().flatten();
@@ -49,7 +49,7 @@ impl Runner<'_> {
                 "Resolve the conflicts of the merge with {name}, keeping what both sides meant, in: {}",
                 conflicts.join(", ")
             );
-            self.carry_out(&Job { task: None, text, message: None, commit: commit.clone(), flaw }, edits)
+            self.carry_out(&Job { task: None, text, message: None, commit: commit.clone(), flaw }, attempt)
         })?;
         match blocker {
             Some(why) => Err(Error::new(format!("the merge with {name} is blocked: {why}"))
@@ -64,7 +64,7 @@ impl Runner<'_> {
         let (text, commit) =
             ("Repair what is described below.", format!("fix: repair {}", self.stub));
         let job = Job { task: None, text, message: Some(what), commit, flaw: &|| None };
-        match self.editing(|edits| self.carry_out(&job, edits))? {
+        match self.editing(|attempt| self.carry_out(&job, attempt))? {
             Some(why) => Err(Error::new(format!("the repair is blocked: {why}"))
                 .next("deal with that and run the plan again")),
             None => Ok(()),

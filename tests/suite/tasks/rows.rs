@@ -201,9 +201,34 @@ fn ticks_from_an_unmerged_branch_hold_the_row() {
     let world = World::fake();
     board(&world, "", "- [ ] Add loan\n", &[("loans", LINK, "all")]);
     world.rules(json!([adds("loan")]));
-    world.succeeds(&[RUN, &["--create-branch"]].concat());
+    world.succeeds(RUN);
     world.git(&["switch", "-q", "main"]);
     assert_has(&world.status()["rows"][0]["reason"], "run on feat/loans, which the base lacks");
     world.git(&["merge", "-q", "feat/loans"]);
     assert_eq!(progress(&world), ["merged 1/1"]);
+}
+
+#[test]
+fn a_tracked_plan_is_checked_where_it_is_edited_and_missed_where_it_is_gone() {
+    let world = World::fake();
+    let path = "docs/plans/PLAN-fines.md";
+    world.write(path, "- [ ] Add fine\n");
+    board(&world, "", "- [ ] Add loan\n", &[("fines", "../PLAN-fines.md", "all")]);
+    world.rules(json!([adds("fine")]));
+    world.fails(&["run", "--headless"]);
+    let lane = world.root.join("repo.lanes/fines");
+    for (file, line) in [(path, 1), ("docs/plans/PLAN-new.md", 2)] {
+        world.write(
+            lane.join(file),
+            format!("{}- [ ] Add fine  {{agent=nobody}}\n", "\n".repeat(line - 1)),
+        );
+        let output =
+            world.herdlane(&["check", file, "--json"]).current_dir(&lane).output().unwrap();
+        let found = serde_json::from_slice::<Value>(&output.stdout).unwrap()["problems"].take();
+        assert_eq!((text(&found[0]["code"]), &found[0]["line"]), ("unknown-agent", &json!(line)));
+    }
+    world.succeeds(&["check"]);
+
+    std::fs::remove_file(world.repo.join(path)).unwrap();
+    assert_has(world.succeeds(&["status"]), "is on the base but not in your checkout");
 }

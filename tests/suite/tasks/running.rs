@@ -190,10 +190,57 @@ fn a_plan_that_cannot_run_as_written_does_not_start() {
     assert_has(world.fails(RUN), "PLAN-loans.md:2: no agent is named nobody");
     world.write(PLAN, "- [ ] Add one  {effort=hihg}\n");
     world.git(&["switch", "-q", "main"]);
-    assert_has(world.fails(RUN), "would be committed to main");
     assert!(world.prompts().is_empty() && !world.repo.join(TRACKER).exists());
-    assert_has(world.succeeds(&[RUN, &["--create-branch"]].concat()), "warning: ");
+    assert_has(world.succeeds(RUN), "warning: ");
     assert_eq!(world.subjects("main..feat/loans"), ["feat: add one"]);
+}
+
+#[test]
+fn on_the_base_a_plan_gets_its_own_branch_and_goes_on_only_with_its_earlier_work() {
+    let world = World::new();
+    world.write("PLAN.md", "# Plan: loans\n- [ ] Add one\n- [ ] Add two\n");
+    world.rules(json!([adds("one"), on("Add two", &[report("status: blocked")])]));
+    let run = &["tasks", "run"];
+    assert_has(world.fails(run), "on the branch feat/loans");
+    world.git(&["switch", "-q", "main"]);
+    for args in [&run[..], &["tasks", "run", "--any-branch"]] {
+        assert_has(world.fails(args), "were run on feat/loans, which main lacks");
+    }
+    let tracker = world.read("PLAN_TRACKER.md");
+    world.write("PLAN_TRACKER.md", world.read("PLAN.md"));
+    assert_has(world.fails(run), "feat/loans has commits that main lacks");
+    world.write("PLAN_TRACKER.md", tracker);
+    world.git(&["merge", "-q", "feat/loans"]);
+    world.rules(json!([adds("two")]));
+    world.succeeds(run);
+    assert_eq!(world.subjects("main..feat/loans"), ["feat: add two"]);
+}
+
+#[test]
+fn an_agents_commands_end_with_a_killed_run() {
+    let world = World::new();
+    world.task_plan("- [ ] Add one\n");
+    // Job control gives the command a process group of its own.
+    let apart = format!("APART=$HOME bash -c 'set -m; ({}) & wait'", hold("one"));
+    world.rules(json!([on("Add one", &[bash(&apart)])]));
+    let mut run = world.spawn(RUN);
+    world.wait_held("one");
+    let mark = [("APART", world.home.display().to_string())];
+    let lives = || !herdlane::sys::process::marked(&world.repo, &mark).is_empty();
+    assert!(lives());
+    run.signal(Signal::SIGKILL);
+    run.wait();
+    world.until("its end", || !lives());
+}
+
+#[test]
+fn a_probe_that_hangs_is_ended() {
+    let world = World::fake();
+    world.write(".herdlane.yaml", "probe_timeout_s: 1\n");
+    world.task_plan("- [ ] Add one\n");
+    world.write(".rafa/plans/PREREQUISITES-loans.md", "- [ ] [auto] Slow: `sleep 600 | cat`\n");
+    assert_has(world.fails(RUN), "was ended after 1 s");
+    assert!(world.prompts().is_empty());
 }
 
 #[test]

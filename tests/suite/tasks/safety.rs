@@ -135,3 +135,28 @@ fn nothing_is_committed_to_a_branch_that_was_switched_to() {
         (vec!["feat: add one".into()], 1)
     );
 }
+
+#[test]
+fn edits_that_the_agent_disowns_and_files_that_it_only_unignores_stay_out() {
+    let world = World::new();
+    world.task_plan("- [ ] Add one\n- [ ] Add two\n");
+    world.write(".gitignore", ".rafa/\n.env\nbuilt\n");
+    world.commit("Ignore more");
+    [".env", "built"].into_iter().for_each(|name| world.write(name, "mine\n"));
+    let disowns = report("status: done\nnot_mine: [notes/]");
+    let one = format!("echo one | tee one built >.gitignore; echo >.gitignore; {}", hold("one"));
+    let two = format!("echo two >two; {}", hold("two"));
+    world.rules(json!([
+        on("Add one", &[bash(&one), disowns.clone()]),
+        on("Add two", &[bash(&two), disowns])
+    ]));
+    let mut run = world.spawn(RUN);
+    for task in ["one", "two"] {
+        world.wait_held(task);
+        world.write("notes/draft", task);
+        world.let_go(task);
+    }
+    assert!(run.wait().success(), "{}", run.output());
+    assert_eq!(world.git(&["diff", "--name-only", "HEAD~2"]), ".gitignore\nbuilt\none\ntwo");
+    assert_has(&world.prompts()[0], "not_mine: []");
+}

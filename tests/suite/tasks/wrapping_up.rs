@@ -58,7 +58,7 @@ fn the_header_sets_the_level_and_unmerged_plans_keep_off_each_others_versions() 
         world.git(&["switch", "-q", "main"]);
         let plan = format!("```rafa:plan\nrelease: {level}\n```\n- [ ] Add one\n");
         world.write(format!(".rafa/plans/PLAN-{stub}.md"), plan);
-        world.succeeds(&["tasks", "run", stub, "--create-branch"]);
+        world.succeeds(&["tasks", "run", stub]);
         assert_eq!(version(&world, &format!("feat/{stub}")), expected);
     }
 }
