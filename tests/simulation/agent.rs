@@ -187,6 +187,10 @@ impl World {
                         let agent = world.agent(lane).unwrap();
                         (agent.session, agent.echoes) = (format!("s{number}"), 0);
                         world.hook(lane, Signal::Started);
+                        // A person who sees a fresh chat may well begin to type.
+                        if world.strikes(Mishap::Draft, 3) {
+                            world.befall(Mishap::Draft, lane);
+                        }
                         world.take_next(lane);
                     },
                 );

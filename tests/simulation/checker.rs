@@ -118,7 +118,14 @@ impl World {
                     .run(lane)
                     .is_some_and(|run| run.is_live() && run.finish.is_none() && run.halt.is_none())
         };
-        let has_room = self.places.keys().filter(works).count() < self.config.max_lanes;
+        let begins = |lane: &&String| {
+            self.run(lane).is_some_and(|run| {
+                let first = run.order.is_some_and(|order| order.at == run.started_at);
+                first && run.halt.is_none() && !run.feedback_due
+            })
+        };
+        let has_room = self.places.keys().filter(|lane| works(lane) || begins(lane)).count()
+            < self.config.max_lanes;
         self.require(has_room && self.checker.started & phases == 0, Invariant::Slots, name);
         self.checker.started |= phases;
     }

@@ -54,7 +54,7 @@ impl Sim {
                 Ok(true) => Dispatched::Done,
                 Ok(false) => Dispatched::Later,
                 Err(_) if !world.herdr_is_up => Dispatched::Later,
-                Err(why) if world.place(&expected.lane).only_looked => Dispatched::Missed(why),
+                Err(why) if world.place(&expected.lane).is_prompted => Dispatched::Missed(why),
                 Err(why) => Dispatched::Failed(why),
             };
             let now = world.now;
@@ -67,7 +67,7 @@ impl Sim {
     async fn carry_out(&self, run: &Run, order: Order) -> Result<bool, String> {
         let (name, key) = (run.lane.as_str(), run.key());
         let (worker, launch, chat, now) = self.with(|world| {
-            world.place(name).only_looked = false;
+            world.place(name).is_prompted = false;
             let lane = world.store.lanes[name].clone();
             let (worker, chat) = (world.worker(&lane), world.store.chats.get(name).cloned());
             (worker, lane.launch.unwrap_or_default(), chat, world.now)
@@ -102,7 +102,7 @@ impl Sim {
             {
                 return self.prompt(run, order).await;
             }
-            if !self.exit(name, order.at).await? {
+            if !self.exit(name, order.at).await.unwrap_or(false) {
                 if !self.with(|world| world.is_closable(name, false)) {
                     return Ok(false);
                 }
@@ -192,7 +192,7 @@ impl Sim {
             });
         })
         .await;
-        self.with(|world| world.place(&run.lane).only_looked = true);
+        self.with(|world| world.place(&run.lane).is_prompted = true);
         let text = line(order.why).unwrap_or_default();
         let Err(error) =
             self.deliver(&run.lane, order.at, text, order.why.needs_fresh_chat()).await

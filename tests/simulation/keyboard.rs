@@ -44,7 +44,7 @@ impl World {
         let unsent = self.holds_own_text(lane);
         let intent = &mut self.place(lane).intent;
         if intent.order != order {
-            *intent = Intent { order, ..Intent::default() };
+            *intent = Intent { order, typed: intent.typed, ..Intent::default() };
         } else if unsent {
             intent.sent = None;
             intent.cleared.take_if(|_| intent.typed == "/clear");
@@ -122,8 +122,10 @@ impl Sim {
         text: &'static str,
         record: impl FnOnce(&mut Intent),
     ) -> Result<(), String> {
-        self.with(|world| world.place(lane).only_looked = false);
         if !self.with(|world| world.box_holds(lane, text)) {
+            if self.with(|world| world.holds_own_text(lane)) {
+                return Err("another line of ours is in the box".into());
+            }
             self.effect(|world| world.place(lane).intent.typed = text).await;
             self.effect(|world| {
                 world.check_typing(lane, text);

@@ -84,7 +84,7 @@ impl World {
     }
 
     /// `None` if it cannot happen just now.
-    fn befall(&mut self, mishap: Mishap, lane: &str) -> Option<()> {
+    pub fn befall(&mut self, mishap: Mishap, lane: &str) -> Option<()> {
         let (now, length, either) =
             (self.now, self.dice.time(SECOND..60 * SECOND), self.dice.one_in(2));
         let is_up = self.herdr_is_up;

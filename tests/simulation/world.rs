@@ -41,8 +41,8 @@ pub struct Place {
     /// The batch worker's process.
     pub batch: Option<u32>,
     pub intent: Intent,
-    /// The attempt to prompt its agent has typed nothing so far.
-    pub only_looked: bool,
+    /// The running attempt prompts the agent that is there, and launches none.
+    pub is_prompted: bool,
 }
 
 #[derive(Clone, Default)]
