@@ -22,7 +22,7 @@ pub fn work(repo: &Repo, name: &str, order: i64) -> Result<i32> {
     };
     let lock = Lock::take(&repo.worker_lock(name))?.ok_or_else(stale)?;
     let (store, mut ours) = (repo.store()?, false);
-    let run = store.runs(name)?.pop().filter(Run::is_live).ok_or_else(stale)?;
+    let run = store.current_run(name)?.filter(Run::is_live).ok_or_else(stale)?;
     stop_on_ctrl_c(repo, &run)?;
     let lane = store.update(name, |lane: &mut Lane| {
         ours = lane.launch.as_mut().is_some_and(|launch| {

@@ -17,8 +17,7 @@ pub fn current(repo: &Repo, name: Option<&str>) -> Result<Option<(Lane, Run)>> {
     let store = repo.reading_store()?;
     let lane = super::control::lane(&store, name)?;
     let run = store
-        .runs(&lane.name)?
-        .pop()
+        .current_run(&lane.name)?
         .ok_or_else(|| Error::new(format!("lane {name} has no row")))?;
     Ok(Some((lane, run)))
 }

@@ -44,7 +44,7 @@ fn hold(repo: &Repo, name: &str) -> Result<(Store, Lock, Lane, Run)> {
     let job = Lock::within(&repo.job_lock(&name), 15 * SECOND)?.ok_or_else(busy)?;
     job.set_note("")?;
     let store = repo.store()?;
-    let run = store.runs(&name)?.pop().filter(Run::is_live).ok_or_else(|| {
+    let run = store.current_run(&name)?.filter(Run::is_live).ok_or_else(|| {
         Error::new(format!("lane {name} works on no row now")).next("see `herdlane status`")
     })?;
     let lane = lane(&store, &name)?;

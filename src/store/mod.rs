@@ -166,6 +166,11 @@ impl Store {
         Ok(self.starting_with(&format!("{lane}@"))?.into_iter().map(|entry| entry.1).collect())
     }
 
+    /// The run that a lane's worker is for: its newest unmerged one, else its newest. A later row can be merged first, by hand.
+    pub fn current_run(&self, lane: &str) -> Result<Option<Run>> {
+        Ok(self.runs(lane)?.into_iter().max_by_key(Run::is_live))
+    }
+
     pub fn put<R: Record>(&self, key: &str, record: &R) -> Result<()> {
         self.change(
             "INSERT OR REPLACE INTO records VALUES (?1, ?2, ?3)",

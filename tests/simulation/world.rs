@@ -164,9 +164,9 @@ impl World {
         }
     }
 
-    /// The lane's newest run.
+    /// The lane's newest unmerged run, else its newest.
     pub fn run(&self, lane: &str) -> Option<&Run> {
-        self.store.runs.values().rfind(|run| run.lane == lane)
+        self.store.runs.values().filter(|run| run.lane == lane).max_by_key(|run| run.is_live())
     }
 
     pub fn update(&mut self, key: &str, change: impl FnOnce(&mut Run)) {

@@ -383,3 +383,17 @@ fn agents_repair_a_conflict_and_a_red_gate_with_no_person() {
     assert!(repairs.iter().all(|request| request.answers > 0));
     world.assert_no_lanes();
 }
+
+#[test]
+fn a_row_can_be_worked_on_again_after_the_row_under_it_was_ticked_by_hand() {
+    let world = World::batch("", &["a", "↳"]);
+    world.finish_rows();
+    world.write(PLAN, world.read(PLAN).replace("[ ] Do part 2", "[x] Do part 2"));
+    world.git(&["commit", "-qm", "By hand", PLAN]);
+    world.fails(RUN);
+    assert_eq!(world.states(), ["ready", "merged"]);
+    world.succeeds(&["send", "a", "Once more"]);
+    world.fails(RUN);
+    assert_has(world.read(world.home.join("brief-a")), "# Lane a: P1 of");
+    assert_eq!(world.read(world.lane("a").join("a.txt")), "P1\nP2\nP1\n");
+}
