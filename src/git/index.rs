@@ -26,15 +26,11 @@ impl Git {
         .map(drop)
     }
 
-    /// Puts `commit`'s version of a file in the index, and in the working tree too if `write` is set.
-    pub fn take_file(&self, commit: &str, path: &str, write: bool) -> Result<()> {
+    /// Puts `commit`'s version of a file in the index, and leaves the working tree alone.
+    pub fn stage_from(&self, commit: &str, path: &str) -> Result<()> {
         let entry =
             self.run(["--literal-pathspecs", "ls-tree", "-z", "--full-tree", commit, "--", path])?;
-        self.set_index_entry(path, &entry)?;
-        if write {
-            self.run(["checkout-index", "--force", "--index", "--", path])?;
-        }
-        Ok(())
+        self.set_index_entry(path, &entry)
     }
 
     /// Makes a detached checkout look as it does to hooks just before its files are committed on `parents`.

@@ -49,6 +49,25 @@ impl Git {
         Ok(Merged { tree, clean: output.status.success(), conflicts, structural })
     }
 
+    /// The files that have more conflicts marked in `to` than in `from`.
+    pub fn newly_marked(&self, from: &str, to: &str) -> Result<Vec<String>> {
+        let count = |place: &str, path: &str| -> Result<usize> {
+            let id = self.blob_id(place, path)?;
+            let bytes = self.blobs(&Vec::from_iter(id.as_deref()))?.concat();
+            let is_marker =
+                |line: &&[u8]| line.starts_with(b"<<<<<<< ") || line.starts_with(b">>>>>>> ");
+            Ok(bytes.split(|&byte| byte == b'\n').filter(is_marker).count())
+        };
+        let names = ["diff-tree", "-r", "-z", "--name-only", "--no-renames", "--no-textconv"];
+        let mut marked = Vec::new();
+        for path in self.list([&names[..], &["-G^(<{7}|>{7}) ", from, to, "--"]].concat())? {
+            if count(to, &path)? > count(from, &path)? {
+                marked.push(path);
+            }
+        }
+        Ok(marked)
+    }
+
     /// The three-way merge of texts, or `None` for a conflict.
     pub fn merge_texts(&self, ancestor: &str, ours: &str, theirs: &str) -> Result<Option<String>> {
         let scratch = tempfile::tempdir()?;

@@ -48,6 +48,14 @@ impl Git {
         ids.iter().map(next).collect()
     }
 
+    /// A blob as a checkout would write it at `path`.
+    pub fn checked_out(&self, blob: &str, path: &str) -> Result<Vec<u8>> {
+        self.checked(
+            &mut self.command(["cat-file", "--filters", &format!("--path={path}"), blob]),
+            b"",
+        )
+    }
+
     pub fn write_blob(&self, bytes: &[u8]) -> Result<String> {
         self.feed(["hash-object", "-w", "--no-filters", "--stdin"], bytes)
     }

@@ -54,7 +54,8 @@ impl Input {
     pub fn holds(&self, line: &str) -> bool {
         let Self::Draft { text, hinted } = self else { return false };
         let squeezed = |text: &str| text.split_whitespace().collect::<String>();
-        squeezed(text) == squeezed(line)
+        // A draft of spaces is a person's too, and would turn a command into prose.
+        (!line.is_empty() && squeezed(text) == squeezed(line))
             || (*hinted && text.split_whitespace().next() == Some(line.trim()))
     }
 }

@@ -118,6 +118,8 @@ pub struct Run {
     pub candidate: Option<Candidate>,
     /// Why the last attempt to land had to wait.
     pub blocked: Option<Setback>,
+    /// The base's commit, if that attempt found it to fail the gate by itself.
+    pub red_base: Option<String>,
     pub review: Review,
     pub landed_at: Option<Time>,
 }
@@ -231,7 +233,7 @@ impl Run {
 
     pub fn reopen(&mut self) {
         (self.finish, self.finished_at, self.candidate, self.blocked) = (None, None, None, None);
-        self.merge_wanted = false;
+        (self.merge_wanted, self.red_base) = (false, None);
     }
 
     /// Hands the row back to its lane, or fails it once that has happened `limit` times.

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::fs;
 
 use super::Repo;
+use crate::document::{Board, Source};
 use crate::error::{Error, Result};
 use crate::git::Git;
 use crate::lane::{Docs, SECOND};
@@ -13,9 +14,10 @@ use crate::text;
 
 /// `docs`: the documentation branch that `to` brings along.
 pub fn base(repo: &Repo, base: &Base, to: &str, docs: Option<&Docs>) -> Result<()> {
+    let advance = |git: &Git| Checkout { repo, git, base, to, docs }.advance();
     // git's list has the wrong folder for a submodule's checkout, and for one with a separate git folder.
     if repo.git.current_branch()?.as_ref() == Some(&base.branch) {
-        return Checkout { git: &repo.git, from: &base.commit, to, docs }.advance();
+        return advance(&repo.git);
     }
     let worktrees = repo.checkouts()?;
     match worktrees.iter().find(|listed| listed.branch.as_ref() == Some(&base.branch)) {
@@ -25,9 +27,7 @@ pub fn base(repo: &Repo, base: &Base, to: &str, docs: Option<&Docs>) -> Result<(
             listed.path.display()
         ))
         .next("bring it back, or run `git worktree prune`")),
-        Some(listed) => {
-            Checkout { git: &Git::at(&listed.path), from: &base.commit, to, docs }.advance()
-        }
+        Some(listed) => advance(&Git::at(&listed.path)),
         None => {
             repo.take_turn("worktrees").and_then(|_turn| repo.git.advance_branch(&base.branch, to))
         }
@@ -35,8 +35,9 @@ pub fn base(repo: &Repo, base: &Base, to: &str, docs: Option<&Docs>) -> Result<(
 }
 
 struct Checkout<'a> {
+    repo: &'a Repo,
     git: &'a Git,
-    from: &'a str,
+    base: &'a Base,
     to: &'a str,
     docs: Option<&'a Docs>,
 }
@@ -45,8 +46,8 @@ struct Checkout<'a> {
 struct Adoption {
     path: String,
     index_entry: String,
-    /// Set where the file itself is replaced.
-    bytes: Option<Vec<u8>>,
+    old: Vec<u8>,
+    new: Vec<u8>,
 }
 
 impl Checkout<'_> {
@@ -55,11 +56,22 @@ impl Checkout<'_> {
         let git = self.git;
         // An editor's `git status` has the index for a moment.
         git.await_index(2 * SECOND)?;
-        let edited: HashSet<String> = git.status()?.changes.into_iter().collect();
+        let status = git.status()?;
+        // That may have been the user's `git switch`.
+        if status.branch.as_ref() != Some(&self.base.branch) {
+            return Err(Error::new(format!(
+                "{} has just left {}",
+                git.folder.display(),
+                self.base.branch
+            )));
+        }
+        let edited: HashSet<String> = status.changes.into_iter().collect();
         let mut in_the_way =
-            if edited.is_empty() { Vec::new() } else { git.changed(self.from, self.to)? };
+            if edited.is_empty() { Vec::new() } else { git.changed(&self.base.commit, self.to)? };
         // A merge moves only a submodule's pointer, never its files.
         in_the_way.retain(|path| edited.contains(path) && !git.folder.join(path).is_dir());
+        // A lane that starts now would write its port into the board.
+        let _turn = (!in_the_way.is_empty()).then(|| self.repo.take_turn("board")).transpose()?;
         let (mut adopted, mut kept) = (Vec::new(), Vec::new());
         for path in in_the_way {
             match self.adoption(&path)? {
@@ -75,15 +87,14 @@ impl Checkout<'_> {
             ))
             .next("commit that, or move it away"));
         }
-        let moved = adopted
-            .iter()
-            .try_for_each(|file| git.take_file(self.to, &file.path, file.bytes.is_some()))
-            .and_then(|()| git.fast_forward(self.to));
+        let adopt = |file: &Adoption| {
+            git.stage_from(self.to, &file.path)?;
+            files::write(&git.folder.join(&file.path), &file.new)
+        };
+        let moved = adopted.iter().try_for_each(adopt).and_then(|()| git.fast_forward(self.to));
         // Left staged, a plan's ticks could be committed without the work that they stand for.
         for file in adopted.iter().filter(|_| moved.is_err()) {
-            file.bytes
-                .iter()
-                .try_for_each(|old| files::write(&git.folder.join(&file.path), old))?;
+            files::write(&git.folder.join(&file.path), &file.old)?;
             git.set_index_entry(&file.path, &file.index_entry)?;
         }
         moved
@@ -91,29 +102,55 @@ impl Checkout<'_> {
 
     fn adoption(&self, path: &str) -> Result<Option<Adoption>> {
         let (git, file) = (self.git, self.git.folder.join(path));
-        if !file.symlink_metadata().is_ok_and(|meta| meta.is_file()) {
-            return Ok(None);
-        }
         let blob = |place: &str| git.blob_id(place, path);
-        let (incoming, staged) = (blob(self.to)?, blob(":0")?);
+        let is_file = file.symlink_metadata().is_ok_and(|meta| meta.is_file());
+        let (true, Some(incoming)) = (is_file, blob(self.to)?) else { return Ok(None) };
         let docs = self.docs.filter(|docs| docs.files.iter().any(|file| file == path));
         let saved = docs.map(|docs| blob(&docs.commit)).transpose()?.flatten();
-        let working = Some(git.store_file(path)?);
-        let staged_elsewhere_too = [&blob(self.from)?, &incoming, &working].contains(&&staged)
-            || (saved.is_some() && staged == saved);
-        let replace = match () {
-            () if incoming.is_none() || !staged_elsewhere_too => return Ok(None),
-            () if working == incoming => false,
+        let (committed, staged, working) =
+            (blob(&self.base.commit)?, blob(":0")?, git.store_file(path)?);
+        // The versions that history keeps.
+        let known: Vec<&String> = committed.iter().chain(&saved).chain([&incoming]).collect();
+        if staged != committed && !staged.is_some_and(|id| id == working || known.contains(&&id)) {
+            return Ok(None);
+        }
+        let old = fs::read(&file)?;
+        let new = match saved.as_ref() {
+            _ if working == incoming => Some(old.clone()),
             // The documentation branch has the user's version, and the merge builds on it.
-            () if working == saved => true,
-            // The merge brings only what the user had; their later edits, such as the ports, stay as edits.
-            () if incoming == saved => false,
-            () => return Ok(None),
+            Some(saved) if *saved == working => Some(git.checked_out(&incoming, path)?),
+            // The merge brings only what the user had; their later edits stay as edits.
+            Some(saved) if *saved == incoming => Some(old.clone()),
+            _ => self.carry_ports(path, &old, &known, &incoming)?,
         };
-        Ok(Some(Adoption {
-            path: path.into(),
-            index_entry: git.index_entry(path)?,
-            bytes: replace.then(|| fs::read(&file)).transpose()?,
-        }))
+        let index_entry = git.index_entry(path)?;
+        Ok(new.map(|new| Adoption { path: path.into(), index_entry, old, new }))
+    }
+
+    /// The `incoming` board with the ports of `bytes`, if they are all that it adds to a `known` version.
+    fn carry_ports(
+        &self,
+        path: &str,
+        bytes: &[u8],
+        known: &[&String],
+        incoming: &str,
+    ) -> Result<Option<Vec<u8>>> {
+        let parse = |bytes: &[u8]| {
+            Source::decode(path, bytes)
+                .ok()
+                .map(|source| Board::parse(source, &self.repo.config.headings))
+        };
+        let Some(own) = parse(bytes).filter(|board| !board.rows.is_empty()) else {
+            return Ok(None);
+        };
+        let with_ports = |blob: &str| -> Result<_> {
+            Ok(parse(&self.git.checked_out(blob, path)?).map(|board| board.with_ports_of(&own)))
+        };
+        for blob in known {
+            if with_ports(blob)?.as_deref() == Some(bytes) {
+                return with_ports(incoming);
+            }
+        }
+        Ok(None)
     }
 }

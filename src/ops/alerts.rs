@@ -58,6 +58,8 @@ impl Herald {
                         std::mem::discriminant(obstacle),
                         chat.map(|chat| (&chat.question, chat.prompted_at))
                     ),
+                    // A command's output follows, and changes with every retry.
+                    (Reason::MergeBlocked(why), _) => why.lines().take(1).collect(),
                     _ => reason.to_string(),
                 };
             let summary =

@@ -5,7 +5,7 @@ use super::gate::{self, Draft};
 use super::shelf::Shelf;
 use super::tasks::rows;
 use super::{Repo, proof};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::lane::{Docs, Lane, Run};
 use crate::schedule::Base;
 use crate::store::Store;
@@ -87,25 +87,65 @@ impl<'a> Merging<'a> {
             true => rows::is_done(repo, self.store, self.run),
             false => is_done_in(repo, self.run, tree),
         };
-        Ok(match combine(repo, &ours, tip)? {
-            Combined::Conflict(paths) => Err(conflict(name, &paths)),
-            Combined::Tree(tree) if is_done(&tree)? => Ok((ours, tree)),
-            Combined::Tree(_) => Err(format!(
+        let tree = match combine(repo, &ours, tip)? {
+            Combined::Tree(tree) => tree,
+            Combined::Conflict(paths) => return Ok(Err(conflict(name, &paths))),
+        };
+        Ok(match &self.unresolved(&tree)?[..] {
+            [] if is_done(&tree)? => Ok((ours, tree)),
+            [] => Err(format!(
                 "Merged with {name}, your phases have open boxes. Run `git merge {name}` and do them."
+            )),
+            paths => Err(format!(
+                "The lane has committed conflict markers. Resolve the conflicts, test and commit.{}",
+                list(paths)
             )),
         })
     }
 
+    /// The files with new conflict markers. In one that nobody else has changed they are text, such as a test's input.
+    fn unresolved(&self, tree: &str) -> Result<Vec<String>> {
+        let (git, base, review) = (&self.repo.git, &self.base.commit, &self.run.review);
+        let mut marked = git.newly_marked(base, tree)?;
+        if marked.is_empty() {
+            return Ok(marked);
+        }
+        let oldest = self.store.runs(&self.run.lane)?.into_iter().find(Run::is_live);
+        let Some(fork) = oldest.and_then(|run| run.fork) else { return Ok(marked) };
+        let mut contested = git.changed(&git.merge_base(&fork, base)?.unwrap_or(fork), base)?;
+        if let Some((offer, pull)) = review.offer.as_ref().zip(review.pull.as_ref()) {
+            // Other people's commits may not have been fetched.
+            contested.extend(git.changed(&offer.finish, &pull.head).unwrap_or_default());
+        }
+        marked.retain(|path| contested.contains(path));
+        Ok(marked)
+    }
+
+    /// A failure that the base has by itself is an error, so the merge waits and no agent is troubled.
     fn gate(&self, draft: &Draft) -> Built {
-        let name = self.base.name();
-        Ok(gate::pass(self.repo, &self.lane, draft)?.map_err(|failure| {
-            format!("The gate failed on the lane merged with {name}. Fix it and commit.\n{failure}")
-        }))
+        let (repo, name, base) = (self.repo, self.base.name(), &self.base.commit);
+        let failure = match gate::pass(repo, &self.lane, draft)? {
+            Err(failure) => failure,
+            passed => return Ok(passed),
+        };
+        let Some(how) = gate::fails_alike(repo, &self.lane, base, &failure)? else {
+            return Ok(Err(format!(
+                "The gate failed on the lane merged with {name}. Fix it and commit.\n{failure}"
+            )));
+        };
+        self.store.update(&self.run.key(), |run: &mut Run| run.red_base = Some(base.clone()))?;
+        Err(Error::new(format!("{name} fails the gate without this lane too: {how}")).next(
+            format!("fix {name}, or ask for that with `herdlane send {} TEXT`", self.run.lane),
+        ))
     }
 }
 
+fn list(paths: &[String]) -> String {
+    paths.iter().take(100).map(|path| format!("\n- {path}")).collect()
+}
+
 fn conflict(branch: &str, paths: &[String]) -> String {
-    let paths: String = paths.iter().take(100).map(|path| format!("\n- {path}")).collect();
+    let paths = list(paths);
     format!(
         "The lane conflicts with {branch}. Run `git merge {branch}`, resolve the conflicts, test and commit.{paths}"
     )

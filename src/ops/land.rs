@@ -17,13 +17,14 @@ pub fn land(repo: &Repo, lock: Lock, expected: &Run) -> Result<()> {
     else {
         return Ok(());
     };
-    // While a blocked merge is only being retried, it goes on showing why it waits.
+    // A mere retry goes on showing why the merge waits, so that nobody is alerted again.
     lock.set_note(if expected.blocked.is_none() { &key } else { "" })?;
+    store.update(&key, |run: &mut Run| run.red_base = None)?;
     let watch: Watch = store.get(&expected.board)?.unwrap_or_default();
     let landing = Landing { repo: &repo.under(&watch), store: &store, run: expected, finish };
     let outcome = match landing.repo.config.merge {
         Merge::Pr => review::offer(landing.repo, &store, expected, finish),
-        Merge::Ask | Merge::Auto => landing.attempt(&lock, &watch),
+        Merge::Ask | Merge::Auto => landing.attempt(&watch),
     };
     if let Err(error) = outcome {
         let blocked = Setback { why: error.to_string(), at: sys::now() };
@@ -86,7 +87,7 @@ struct Landing<'a> {
 }
 
 impl Landing<'_> {
-    fn attempt(&self, lock: &Lock, watch: &Watch) -> Result<()> {
+    fn attempt(&self, watch: &Watch) -> Result<()> {
         let (repo, run) = (self.repo, self.run);
         let base = repo.current_base()?;
         if is_done_in(repo, run, &base.commit)? {
@@ -103,7 +104,6 @@ impl Landing<'_> {
         let candidate = match run.candidate.as_ref().filter(holds) {
             Some(candidate) => candidate.clone(),
             None => {
-                lock.set_note(&run.key())?;
                 self.record(None)?;
                 let commit = match Merging::new(repo, self.store, run, &base)?
                     .commit(self.finish, docs.as_ref())?

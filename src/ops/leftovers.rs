@@ -1,11 +1,12 @@
 //! What removing a worktree would lose.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 
+use super::placed::{self, Placed};
 use super::{Repo, work};
 use crate::error::{Context, Result};
 use crate::git::{self, Git};
@@ -35,7 +36,7 @@ fn disposable(repo: &Repo) -> Result<GlobSet> {
 }
 
 /// Every ignored file that is not known build output.
-fn ignored_files(repo: &Repo, git: &Git) -> Result<Vec<String>> {
+pub fn ignored_files(repo: &Repo, git: &Git) -> Result<Vec<String>> {
     let (disposable, mut found, mut entries) = (disposable(repo)?, Vec::new(), git.ignored()?);
     while let Some(entry) = entries.pop() {
         if disposable.is_match(&entry) {
@@ -55,41 +56,11 @@ fn ignored_files(repo: &Repo, git: &Git) -> Result<Vec<String>> {
     Ok(found)
 }
 
-/// Ignored files that herdlane or `setup` made, each with a stamp that an edit would change.
-/// They can be many, so they stay out of the lane's record, which every pass reads.
-type Placed = BTreeMap<String, Option<[i64; 4]>>;
-
-const PLACED: &str = "placed.json";
-
-fn placed(repo: &Repo, lane: &Lane) -> Placed {
-    let bytes = fs::read(repo.lane_file(&lane.name, PLACED)).unwrap_or_default();
-    serde_json::from_slice(&bytes).unwrap_or_default()
-}
-
-/// Notes which ignored files `place` makes, also if it fails. Unless the worktree is `fresh`, a person may
-/// have put files there, such as to make `setup` work, and those stay theirs.
-pub fn noting_placed(
-    repo: &Repo,
-    lane: &Lane,
-    fresh: bool,
-    place: impl FnOnce() -> Result<()>,
-) -> Result<()> {
-    let look = || -> Result<Placed> {
-        let paths = ignored_files(repo, &Git::at(&lane.worktree))?.into_iter();
-        Ok(paths.map(|path| (path.clone(), files::stamp(&lane.worktree.join(path)))).collect())
-    };
-    let (known, before) = (placed(repo, lane), if fresh { Placed::new() } else { look()? });
-    let outcome = place();
-    let mut after = look()?;
-    after.retain(|path, _| before.get(path).is_none_or(|old| known.get(path) == Some(old)));
-    files::write(&repo.lane_file(&lane.name, PLACED), serde_json::to_vec(&after)?).and(outcome)
-}
-
 /// One reason for each kind of thing that only this worktree has. Its branch is judged apart.
 pub fn of(repo: &Repo, lane: &Lane) -> Result<Vec<String>> {
     let (git, status) = (Git::at(&lane.worktree), work::inspect(lane)?);
     let mut ignored = ignored_files(repo, &git)?;
-    let placed = placed(repo, lane);
+    let placed = placed::of(repo, lane)?;
     ignored.retain(|path| !is_replaceable(repo, lane, &placed, path));
     let (mut in_submodules, mut unpushed) = (Vec::new(), BTreeSet::new());
     look_into_submodules(repo, &git, "", &mut in_submodules, &mut unpushed)?;

@@ -31,6 +31,7 @@ pub mod merge;
 mod observe;
 pub mod overview;
 mod panes;
+mod placed;
 pub mod plans;
 pub mod plugin;
 mod ports;

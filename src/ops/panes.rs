@@ -97,17 +97,16 @@ pub fn keyboard(repo: &Repo, lane: &Lane) -> Result<Keyboard> {
 
 /// Whether the last shell prompt on the screen has nothing typed after it. Unsure means no.
 pub fn at_empty_prompt(screen: &str) -> bool {
-    let after_prompt = |line: &str| {
-        let line = format!("{line} ");
-        // A killed agent leaves its rules beside the prompt.
-        let empty = |end: usize| line[end..].chars().all(|c| c == ' ' || c == '─');
-        ["$ ", "# ", "% ", "> ", "❯ "]
-            .iter()
-            .filter_map(|sign| Some(line.find(sign)? + sign.len()))
-            .min()
-            .map(empty)
+    // A killed agent leaves its rules beside the prompt, and its indented footer below.
+    let is_remnant = |line: &&str| line.is_empty() || line.starts_with([' ', '─']);
+    let line = format!("{} ", screen.lines().rfind(|line| !is_remnant(line)).unwrap_or_default());
+    let signs = ["$ ", "# ", "% ", "> ", "❯ "].into_iter();
+    let Some((at, sign)) = signs.filter_map(|sign| Some((line.find(sign)?, sign))).min() else {
+        return false;
     };
-    screen.lines().rev().take(8).find_map(after_prompt).unwrap_or(false)
+    // By itself this sign is a redirection, or asks for the rest of a command.
+    let is_prompt = sign != "> " || line[..at].ends_with(|c| c != ' ');
+    is_prompt && line[at + sign.len()..].chars().all(|c| c == ' ' || c == '─')
 }
 
 /// A pane whose shell may be typed into. `vacated`: we have only just ended the agent in the current one.
@@ -213,6 +212,8 @@ mod tests {
     fn only_an_empty_prompt_is_one() {
         for empty in [
             "done\nme@pc:~/x$ ",
+            "me@mac x % ",
+            "me@pc ~/x (main)> ",
             "~/x on main\n❯",
             "❯\u{a0}Killed\nme@pc:/x# ─────\n  ⏵⏵ accept edits on",
         ] {
@@ -222,6 +223,10 @@ mod tests {
             "$ \n$ rm -rf",
             "$ echo a > ",
             "me@pc:/x# git st────\n  ⏵⏵ accept edits on",
+            "Receiving objects: 100%\n➜  x rm -rf",
+            "$ \nUpdate now? [y/N]",
+            "➜  x cat >",
+            "$ echo 'a\n> ",
             "Update now? [y/N]",
             "",
         ] {

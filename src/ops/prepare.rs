@@ -2,10 +2,11 @@
 
 use std::fs;
 use std::path::Path;
+use std::time::Duration;
 
 use super::combine::{Combined, combine};
 use super::shell::Shell;
-use super::{Repo, include, leftovers, ports, proof, remove, work};
+use super::{Repo, include, placed, ports, proof, remove, work};
 use crate::error::{Error, Result};
 use crate::git::Git;
 use crate::lane::Lane;
@@ -32,7 +33,7 @@ pub fn lane(repo: &Repo, store: &Store, job: &Lock, lane: &mut Lane, base: &Base
     }
     *lane = store.update(&lane.name, |lane: &mut Lane| lane.port = Some(port))?;
     if !repo.config.setup.is_empty() || repo.checkout().join(include::FILE).exists() {
-        leftovers::noting_placed(repo, lane, fresh.is_some(), || furnish(repo, job, lane, &git))?;
+        placed::noting(repo, lane, fresh.is_some(), || furnish(repo, job, lane, &git))?;
     }
     *lane = store.update(&lane.name, |lane: &mut Lane| lane.prepared = true)?;
     Ok(())
@@ -43,7 +44,8 @@ fn furnish(repo: &Repo, job: &Lock, lane: &Lane, git: &Git) -> Result<()> {
         include::copy(repo, git)?;
     }
     let log = repo.lane_file(&lane.name, "setup.log");
-    let mut shell = Shell::new(&lane.worktree, repo.worker_env(lane), log, None);
+    let limit = Duration::from_secs(repo.config.gate_timeout_s);
+    let mut shell = Shell::new(&lane.worktree, repo.worker_env(lane), log, limit);
     for command in &repo.config.setup {
         job.set_note(&format!("setup: {command}"))?;
         if let Some(how) = shell.run(command)? {

@@ -15,7 +15,7 @@ pub struct Shell<'a> {
     env: BTreeMap<&'static str, String>,
     log: PathBuf,
     /// For each command.
-    limit: Option<Duration>,
+    limit: Duration,
     groups: Vec<Tethered>,
 }
 
@@ -24,7 +24,7 @@ impl<'a> Shell<'a> {
         folder: &'a Path,
         env: BTreeMap<&'static str, String>,
         log: PathBuf,
-        limit: Option<Duration>,
+        limit: Duration,
     ) -> Self {
         Self { folder, env, log, limit, groups: Vec::new() }
     }
@@ -40,16 +40,13 @@ impl<'a> Shell<'a> {
                 .stdout(output.try_clone()?)
                 .stderr(output),
         )?;
-        let how = match child.wait(self.limit)? {
+        let how = match child.wait(Some(self.limit))? {
             Some(0) => {
                 self.groups.push(child);
                 return Ok(None);
             }
             Some(code) => format!("exited with {code}"),
-            None => {
-                let limit = self.limit.unwrap_or_default().as_millis() as i64;
-                format!("was ended after {}", text::span(limit))
-            }
+            None => format!("was ended after {}", text::span(self.limit.as_millis() as i64)),
         };
         let said = files::tail(&self.log, 40);
         Ok(Some(if said.is_empty() { how } else { format!("{how}:\n{said}") }))

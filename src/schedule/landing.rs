@@ -60,22 +60,26 @@ pub fn finished(facts: &Facts, run: &Run) -> Verdict {
     if let Some(verdict) = review::verdict(snapshot, run) {
         return verdict;
     }
-    match &run.blocked {
-        Some(blocked) => {
-            let pause = if run.candidate.is_some() { MERGE_AGAIN } else { BUILD_AGAIN };
-            let (waits, again) = (
-                Verdict::new(State::Ready, Reason::MergeBlocked(blocked.why.clone())),
-                blocked.at + review::retry_after(snapshot).unwrap_or(pause),
-            );
-            if snapshot.now < again {
-                waits.until(again)
-            } else {
-                Verdict { step: Some(Step::Land), ..waits }
-            }
-        }
-        None => {
-            Verdict { step: Some(Step::Land), ..Verdict::busy(State::Ready, "in the merge queue") }
-        }
+    let is_outdated = run.red_base.as_ref().is_some_and(|red| *red != snapshot.base.commit);
+    let Some(blocked) = &run.blocked else {
+        return Verdict {
+            step: Some(Step::Land),
+            ..Verdict::busy(State::Ready, "in the merge queue")
+        };
+    };
+    let pause = match review::retry_after(snapshot) {
+        _ if run.red_base.is_some() => BUILD_AGAIN,
+        Some(pause) => pause,
+        None if run.candidate.is_some() => MERGE_AGAIN,
+        None => BUILD_AGAIN,
+    };
+    let waits = Verdict::new(State::Ready, Reason::MergeBlocked(blocked.why.clone()));
+    if is_outdated {
+        waits.record(Run { blocked: None, red_base: None, ..run.clone() }, "")
+    } else if snapshot.now < blocked.at + pause {
+        waits.until(blocked.at + pause)
+    } else {
+        Verdict { step: Some(Step::Land), ..waits }
     }
 }
 

@@ -127,6 +127,25 @@ fn a_file_that_a_person_added_to_make_setup_work_is_not_setups() {
 }
 
 #[test]
+fn what_a_killed_setup_made_is_setups_and_what_came_afterwards_is_not() {
+    let setup = "setup: ['touch early; [ -e key ] || { touch ~/hangs; sleep 600; }']";
+    let world = World::batch(&format!("merge: auto\n{setup}\n"), &["a"]);
+    world.write(".git/info/exclude", "early\nkey\n");
+    let mut watcher = world.spawn(&["run", "--headless"]);
+    world.until("setup", || world.home.join("hangs").exists());
+    watcher.signal(nix::sys::signal::Signal::SIGKILL);
+    watcher.wait();
+    let modified = |path: std::path::PathBuf| path.metadata().and_then(|meta| meta.modified()).ok();
+    world.until("a file that is newer than the kill", || {
+        world.write(world.lane("a").join("key"), "mine");
+        modified(world.repo.join(".git/herdlane/lanes/a/placed.end"))
+            .is_some_and(|end| modified(world.lane("a").join("key")) > Some(end))
+    });
+    world.succeeds(&["run", "--headless"]);
+    assert!(text(&world.status()["rows"][0]["reason"]).ends_with("or that were edited: key"));
+}
+
+#[test]
 fn a_submodule_is_looked_into() {
     let world = World::batch("", &["a"]);
     world.git(&["config", "--global", "protocol.file.allow", "always"]);

@@ -94,15 +94,52 @@ fn two_merges_at_once_take_turns() {
 
 #[test]
 fn a_gate_that_hangs_is_ended_and_so_is_its_setup() {
-    let hang = "['[ -z \"$HERDLANE_GATE\" ] || { echo $$ >\"$HOME/pid\"; exec sleep 600; }']";
+    let hang = "['[ ! -e a.txt ] || { echo $$ >\"$HOME/pid\"; exec sleep 600; }']";
     for config in [format!("gate: {hang}\n"), format!("setup: {hang}\ngate: ['true']\n")] {
         let world = World::batch(
-            &format!("merge: auto\nmax_repairs: 0\ngate_timeout_s: 1\n{config}"),
+            &format!("merge: auto\nmax_repairs: 0\ngate_timeout_s: 2\n{config}"),
             &["a"],
         );
         world.fails(RUN);
-        assert_has(&world.wait_state("a", "failed")["reason"], "was ended after 1 s");
+        assert_has(&world.wait_state("a", "failed")["reason"], "was ended after 2 s");
     }
+}
+
+#[test]
+fn a_setup_that_hangs_fails_its_row() {
+    let world = World::batch("gate_timeout_s: 1\nsetup: [sleep 600]\n", &["a"]);
+    world.fails(RUN);
+    assert_has(&world.wait_state("a", "failed")["reason"], "`sleep 600` was ended after 1 s");
+}
+
+#[test]
+fn a_red_base_troubles_no_agent_and_the_rows_land_once_it_is_fixed() {
+    let world = World::fake();
+    world.project("merge: auto\ngate: ['ls *.txt; echo took $$ ms; cat fixed']\n", &["a", "b"]);
+    world.write("one.txt", "");
+    world.commit("A file");
+    let mut watcher = world.spawn(&["run"]);
+    world.until("both to wait", || {
+        world.status().to_string().matches("main fails the gate without this lane too").count() >= 2
+            && world.states() == ["ready"; 2]
+    });
+    world.write("fixed", "");
+    world.git(&["add", "fixed"]);
+    world.git(&["commit", "-qm", "Fix"]);
+    assert!(watcher.wait().success(), "{}", watcher.output());
+    assert_eq!(world.prompts().len(), 2);
+}
+
+#[test]
+fn a_row_that_makes_a_red_base_fail_in_its_own_way_is_sent_back() {
+    let world =
+        World::batch("merge: auto\ngate: ['cat check.sh >/dev/null && sh check.sh']\n", &["a"]);
+    world.before_work(
+        "a",
+        "case $brief in *typo*) echo true ;; *) echo 'echo typo; false' ;; esac >check.sh",
+    );
+    world.succeeds(RUN);
+    assert_eq!(world.read("check.sh"), "true\n");
 }
 
 #[test]

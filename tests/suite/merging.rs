@@ -66,6 +66,50 @@ fn a_conflict_leaves_the_base_alone_and_goes_back_with_its_files() {
 }
 
 #[test]
+fn conflict_markers_go_back_without_a_gate_unless_they_are_text() {
+    let world = World::batch("", &["a", "b"]);
+    world.before_work("a", r"echo a >shared.txt; printf '<<<<<<< a\n=======\n>>>>>>> b\n' >sample");
+    world.before_work(
+        "b",
+        r#"case $brief in
+            *"conflict markers"*"- shared.txt"*) echo both >shared.txt ;;
+            *"git merge main"*) git merge -q main >/dev/null || true ;;
+            *) echo b >shared.txt ;;
+        esac"#,
+    );
+    world.finish_rows();
+    world.succeeds(&["merge", "a"]);
+    world.succeeds(&["run", "--headless", "--merge", "auto"]);
+    assert_eq!((world.read("shared.txt"), world.worked().len()), ("both\n".into(), 8));
+}
+
+#[test]
+fn a_lane_that_edits_the_board_lands_under_the_port_cells_but_waits_for_other_edits() {
+    for crlf in ["false", "true"] {
+        let world = World::batch("", &["a", "b"]);
+        world.git(&["config", "core.autocrlf", crlf]);
+        std::fs::remove_file(world.repo.join(BOARD)).unwrap();
+        world.git(&["checkout", BOARD]);
+        for lane in ["a", "b"] {
+            let edit = if lane == "a" { "s/Model/LLM/" } else { "/^. b /s/plan]/the plan]/" };
+            world.before_work(lane, &format!("sed '{edit}' {BOARD} >new; mv new {BOARD}"));
+        }
+        world.finish_rows();
+        let ported = world.read(BOARD);
+        assert!(!ported.contains('–'));
+        world.write(BOARD, format!("# Mine\n\n{ported}"));
+        assert_has(world.fails(&["merge", "a"]), &format!("your uncommitted {BOARD}"));
+        world.write(BOARD, &ported);
+        world.succeeds(&["merge", "a"]);
+        world.succeeds(&["merge", "b"]);
+        let (first, last) = ported.rsplit_once("plan]").unwrap();
+        assert_eq!(world.read(BOARD), format!("{first}the plan]{last}").replace("Model", "LLM"));
+        assert_eq!(world.git(&["status", "--short"]), format!(" M {BOARD}"));
+        assert_eq!(world.git(&["show", &format!("main:{BOARD}")]).matches('–').count(), 2);
+    }
+}
+
+#[test]
 fn a_row_that_is_not_repaired_fails_after_a_bounded_number_of_tries() {
     let world = World::batch("merge: auto\nmax_repairs: 2\n", &["a"]);
     world.write("gone.txt", "old\n");

@@ -118,7 +118,7 @@ fn a_conflict_of_ticks_needs_no_agent_and_one_request_serves_all_lanes() {
 
 #[test]
 fn a_conflict_and_a_red_gate_go_back_to_the_lane() {
-    let world = batch("gate: [test -e gated]\n", &["a"]);
+    let world = batch("gate: [test ! -e a.txt || test -e gated]\n", &["a"]);
     let Some(hub) = world.github() else { return };
     world.before_work(
         "a",

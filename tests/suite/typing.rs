@@ -57,6 +57,16 @@ fn every_message_arrives_once_as_the_text_that_it_is() {
 }
 
 #[test]
+fn a_draft_of_spaces_is_a_draft() {
+    let world = World::new();
+    let pane = resting(&world);
+    world.herdr("pane.send_text", json!({"pane_id": pane, "text": "  "})).unwrap();
+    world.until("the spaces", || world.ansi_screen(&pane).contains("❯\u{a0}  "));
+    assert_has(world.fails(&["send", "a", "yes"]), "a draft is in the input box");
+    assert_eq!(world.prompts().len(), 1);
+}
+
+#[test]
 fn a_long_message_goes_through_the_brief() {
     let world = World::new();
     resting(&world);

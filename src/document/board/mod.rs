@@ -95,11 +95,31 @@ impl Board {
 
     /// The file's bytes with only that row's port cell changed. `None` if it has no such cell.
     pub fn with_port(&self, row: usize, port: u16) -> Option<Vec<u8>> {
-        let row = self
-            .rows
-            .get(row)
-            .filter(|row| row.cells[5].start < row.span.end || !row.cells[5].is_empty())?;
-        Some(self.source.splice(row.cells[1].clone(), &port.to_string()))
+        Some(self.source.splice(self.rows.get(row)?.port_cell()?, &port.to_string()))
+    }
+
+    /// The file's bytes with the ports that `other` gives its lanes, in each first row that has none.
+    pub fn with_ports_of(&self, other: &Self) -> Vec<u8> {
+        let mut ports: HashMap<_, _> =
+            other.rows.iter().filter_map(|row| Some((&row.lane, row.port?))).collect();
+        let (mut text, mut copied) = (String::new(), 0);
+        for row in &self.rows {
+            if let (Some(port), None, Some(cell)) =
+                (ports.remove(&row.lane), row.port, row.port_cell())
+            {
+                text += &format!("{}{port}", &self.source.text[copied..cell.start]);
+                copied = cell.end;
+            }
+        }
+        self.source.encode(&(text + &self.source.text[copied..]))
+    }
+}
+
+impl Row {
+    /// `None` in a short row.
+    fn port_cell(&self) -> Option<Range<usize>> {
+        let last = &self.cells[5];
+        (last.start < self.span.end || !last.is_empty()).then(|| self.cells[1].clone())
     }
 }
 

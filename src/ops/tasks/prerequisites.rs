@@ -44,6 +44,6 @@ impl Runner<'_> {
         self.tell(format_args!("checking: {}", item.text));
         let env = self.row.map(|(lane, _)| self.repo.worker_env(lane)).unwrap_or_default();
         let limit = Duration::from_secs(self.repo.config.probe_timeout_s);
-        Shell::new(&self.git.folder, env, self.home.join("probe.log"), Some(limit)).run(probe)
+        Shell::new(&self.git.folder, env, self.home.join("probe.log"), limit).run(probe)
     }
 }

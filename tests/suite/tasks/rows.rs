@@ -116,7 +116,12 @@ fn stages_are_rows_that_fail_restart_and_land_like_any_other() {
 #[test]
 fn a_killed_worker_goes_on_and_a_conflict_and_a_red_gate_are_repaired() {
     let world = World::new();
-    board(&world, "merge: auto\ngate: ['cat fixed']\n", STAGES, &[("loans", LINK, "all")]);
+    board(
+        &world,
+        "merge: auto\ngate: ['test ! -e page || cat fixed']\n",
+        STAGES,
+        &[("loans", LINK, "all")],
+    );
     let page = on("Add page", &[bash(&format!("echo page >page; {}", hold("page"))), done()]);
     let resolve = on("Resolve", &[bash("echo both >loan"), done()]);
     world.rules(json!([adds("loan"), page, resolve, on("Repair", &[bash("touch fixed"), done()])]));
