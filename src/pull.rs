@@ -87,6 +87,8 @@ pub struct Review {
     pub pull: Option<PullRequest>,
     /// The requests for changes that the lane has been given.
     pub answered: Vec<String>,
+    /// The offer has failed only checks that the base fails too.
+    pub excused: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -121,12 +123,12 @@ impl Review {
         )
     }
 
-    /// Whether the forge lacks this finish, or has a conflict with a base that it was not tried on.
+    /// Whether the forge lacks this finish, or a base that it was not tried on conflicts or may mend its checks.
     pub fn needs_push(&self, finish: &str, base: &str) -> bool {
         let (Some(pull), Some(offer)) = (&self.pull, &self.offer) else { return true };
         offer.finish != finish
             || !pull.is_open()
-            || (pull.mergeable == Some(false) && offer.base != base)
+            || ((pull.mergeable == Some(false) || self.excused) && offer.base != base)
     }
 }
 

@@ -92,7 +92,7 @@ fn execute(command: Command, env: Env) -> Result<u8> {
         Command::Approve { name, board, plan } => {
             let repo = open_as_operator(env, "approve")?;
             let plan = plan.map(|plan| repo.relative(&plan)).transpose()?;
-            let approval = control::approve(
+            let approval = crate::ops::approve::approve(
                 &repo,
                 &repo.find_board(board.as_deref())?,
                 &name.join(" "),

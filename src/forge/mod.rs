@@ -92,14 +92,18 @@ impl Forge {
         base: &str,
         wanted: &[Which],
     ) -> Result<(String, Vec<Option<PullRequest>>), Trouble> {
-        let name = Value::from(format!("refs/heads/{base}"));
-        let (found, pulls) = self
-            .pulls(&format!("base: ref(qualifiedName: {name}) {{ target {{ oid }} }} "), wanted)?;
+        let (found, pulls) = self.pulls(&wire::base(base, "oid"), wanted)?;
         let gone = || {
             Error::new(format!("{} has no branch {base}", self.address))
                 .next("push it, or set `base`")
         };
         Ok((found["base"]["target"]["oid"].as_str().ok_or_else(gone)?.into(), pulls))
+    }
+
+    /// The checks that the branch's newest commit has failed.
+    pub fn failed_on(&self, branch: &str) -> Result<Vec<Check>, Trouble> {
+        let found = self.repository(&wire::base(branch, "...checks"))?;
+        Ok(wire::checks(&found["base"]["target"]["statusCheckRollup"], "").failed)
     }
 
     pub fn pull(&self, which: Which) -> Result<Option<PullRequest>, Trouble> {
@@ -113,9 +117,7 @@ impl Forge {
     ) -> Result<(Value, Vec<Option<PullRequest>>), Trouble> {
         let fields: String =
             wanted.iter().enumerate().map(|(at, which)| wire::field(at, *which)).collect();
-        // GraphQL refuses a fragment that is not used.
-        let fragment = if wanted.is_empty() { "" } else { wire::FRAGMENT };
-        let found = self.repository(&format!("{also}{fields}"), fragment)?;
+        let found = self.repository(&format!("{also}{fields}"))?;
         let pulls = (0..wanted.len()).map(|at| wire::answer(&found, at).map_err(Trouble::Away));
         let pulls = pulls.collect::<Result<_, _>>()?;
         Ok((found, pulls))
@@ -140,7 +142,7 @@ impl Forge {
     /// GitHub allows one open pull request for a branch and base, so a second call never makes two.
     pub fn open(&self, draft: &Draft) -> Result<PullRequest, Trouble> {
         let fields = format!("id {}", wire::field(0, Which::Branch(draft.branch)));
-        let found = self.repository(&fields, wire::FRAGMENT)?;
+        let found = self.repository(&fields)?;
         let mut input = json!({
             "title": text::line(draft.title, MAX_TITLE),
             "body": text::plain(draft.body).chars().take(MAX_BODY).collect::<String>(),
@@ -159,16 +161,15 @@ impl Forge {
             }
         };
         let mutation = format!(
-            "mutation($input: {kind}PullRequestInput!) {{ done: {verb}PullRequest(input: $input) {{ pullRequest {{ ...pull }} }} }} {}",
-            wire::FRAGMENT
+            "mutation($input: {kind}PullRequestInput!) {{ done: {verb}PullRequest(input: $input) {{ pullRequest {{ ...pull }} }} }}"
         );
         let data = self.ask(&mutation, json!({ "input": input }))?;
         wire::pull(&data["done"]["pullRequest"]).map_err(Trouble::Away)
     }
 
-    fn repository(&self, fields: &str, fragment: &str) -> Result<Value, Trouble> {
+    fn repository(&self, fields: &str) -> Result<Value, Trouble> {
         let query = format!(
-            "query($owner: String!, $name: String!) {{ repository(owner: $owner, name: $name) {{ {fields} }} }} {fragment}"
+            "query($owner: String!, $name: String!) {{ repository(owner: $owner, name: $name) {{ {fields} }} }}"
         );
         let variables = json!({ "owner": self.address.owner, "name": self.address.name });
         Ok(self.ask(&query, variables)?["repository"].take())
@@ -189,7 +190,8 @@ impl Forge {
 
     /// The request goes in on stdin, where gh expands nothing.
     fn ask(&self, query: &str, variables: Value) -> Result<Value, Trouble> {
-        let request = json!({ "query": query, "variables": variables }).to_string();
+        let request =
+            json!({ "query": wire::with_fragments(query), "variables": variables }).to_string();
         match self.api(&["graphql", "--input", "-"], request.as_bytes()) {
             Ok(output) => wire::data(
                 &self.address,

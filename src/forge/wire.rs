@@ -9,12 +9,16 @@ use crate::error::{Error, Result};
 use crate::pull::{Check, Checks, PullRequest, PullState, Request, ReviewDecision};
 use crate::text;
 
-pub const FRAGMENT: &str = "fragment pull on PullRequest {
-  id number url state isCrossRepository headRefOid mergeable reviewDecision mergeCommit { oid }
-  commits(last: 1) { nodes { commit { statusCheckRollup { state contexts(first: 100) { totalCount nodes {
+const CHECKS: &str = "fragment checks on Commit {
+  statusCheckRollup { state contexts(first: 100) { totalCount nodes {
     ... on CheckRun { name conclusion detailsUrl startedAt checkSuite { workflowRun { event workflow { name } } } }
     ... on StatusContext { context state targetUrl }
-  } } } } } }
+  } } }
+}";
+
+const PULL: &str = "fragment pull on PullRequest {
+  id number url state isCrossRepository headRefOid mergeable reviewDecision mergeCommit { oid }
+  commits(last: 1) { nodes { commit { ...checks } } }
   latestOpinionatedReviews(last: 10, writersOnly: true) { nodes {
     id state body authorCanPushToRepository author { login }
     comments(first: 50) { totalCount nodes { path line originalLine body } }
@@ -29,6 +33,21 @@ pub fn field(at: usize, which: Which) -> String {
             "p{at}: pullRequests(headRefName: {}, first: 10, orderBy: {{field: CREATED_AT, direction: DESC}}) {{ nodes {{ ...pull }} }} ",
             Value::from(branch)
         ),
+    }
+}
+
+/// The question for `fields` of a branch's commit.
+pub fn base(branch: &str, fields: &str) -> String {
+    let name = Value::from(format!("refs/heads/{branch}"));
+    format!("base: ref(qualifiedName: {name}) {{ target {{ {fields} }} }} ")
+}
+
+/// `query` with the fragments that it uses. GraphQL refuses any other.
+pub fn with_fragments(query: &str) -> String {
+    match (query.contains("{ ...pull }"), query.contains("{ ...checks }")) {
+        (true, _) => format!("{query} {PULL} {CHECKS}"),
+        (_, true) => format!("{query} {CHECKS}"),
+        _ => query.into(),
     }
 }
 
@@ -116,7 +135,7 @@ pub fn pull(node: &Value) -> Result<PullRequest> {
     })
 }
 
-fn checks(rollup: &Value, pull_url: &str) -> Checks {
+pub fn checks(rollup: &Value, pull_url: &str) -> Checks {
     let listed = items(&rollup["contexts"]["nodes"]);
     // A check that ran again is listed once for each run. One that has not started yet is the newest.
     let mut runs: Vec<&Value> = listed.iter().filter(|node| node.is_object()).collect();

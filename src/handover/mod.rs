@@ -30,6 +30,13 @@ impl From<&config::Handover> for Timeouts {
     }
 }
 
+impl Timeouts {
+    /// For a caller that tries again later, and so waits only `idle` for the agent.
+    pub fn brief(config: &config::Handover, idle: Time) -> Self {
+        Self { idle, ..config.into() }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Stage {
     WaitIdle,

@@ -6,7 +6,7 @@ use std::thread;
 use signal_hook::consts::SIGINT;
 
 use super::child::{self, Child};
-use super::launch::Outfit;
+use super::outfit::Outfit;
 use super::{Repo, brief, tasks};
 use crate::claude::{self, print::Ending};
 use crate::error::{Error, Result};

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::control::settle;
+use super::record::settle;
 use super::remove::{self, Removal};
 use super::{Depth, Observer, Repo};
 use crate::error::Result;

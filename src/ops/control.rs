@@ -1,13 +1,10 @@
-//! What the operator or the coordinator decides.
+//! What the operator or the coordinator does to one lane: `send`, `stop` and `restart`.
 
 use super::keyboard::Message;
-use super::record::record;
 use super::{Depth, Observer, Repo, dispatch, panes, remove};
-use crate::document::same_approval;
 use crate::error::{Error, Result};
 use crate::handover::{self, Timeouts};
-use crate::lane::{Approval, Halt, Lane, Run, SECOND, Tries, Why, Worker, WorkerKind};
-use crate::schedule::{self, Action, Dependency, Snapshot};
+use crate::lane::{Halt, Lane, Run, SECOND, Tries, Why, Worker, WorkerKind};
 use crate::store::Store;
 use crate::sys::{self, Lock};
 use crate::text;
@@ -51,36 +48,19 @@ fn hold(repo: &Repo, name: &str) -> Result<(Store, Lock, Lane, Run)> {
     Ok((store, job, lane, run))
 }
 
-/// A snapshot in which every finish and merge that has happened is recorded.
-pub(super) fn settle(repo: &Repo, store: &Store, board: &str) -> Result<Snapshot> {
-    let mut observer = Observer::new(repo.clone(), board.into());
-    loop {
-        let snapshot = observer.observe(store, Depth::Decide)?;
-        let mut actions = schedule::decide(&snapshot).actions;
-        actions.retain(
-            |action| matches!(action, Action::Record { after, .. } if after.order.is_none()),
-        );
-        if !record(repo, store, &snapshot, &actions)? {
-            return Ok(snapshot);
-        }
-    }
-}
-
 /// Types the text into the lane's chat, or hands it over through `brief`. A finished row is opened again.
 pub fn send(repo: &Repo, name: &str, words: &str) -> Result<&'static str> {
     let (store, job, lane, run) = hold(repo, name)?;
     let update = |change: &dyn Fn(&mut Run)| {
         store.update(&run.key(), |run: &mut Run| {
-            run.reopen();
+            // Its finish is the proof by which a row that has landed meanwhile is cleaned up.
+            if run.is_live() {
+                run.reopen();
+            }
             (run.halt, run.tries) = (None, Tries::default());
             change(run);
         })?;
-        store.log(
-            &lane.board,
-            Some(&lane.name),
-            "note",
-            &format!("message: {}", text::line(words, 300)),
-        )
+        store.note_lane(&lane, &format!("message: {}", text::line(words, 300)))
     };
     if lane.launch.as_ref().is_some_and(|launch| launch.kind != WorkerKind::Interactive) {
         update(&|run| (run.message, run.feedback_due) = (Some(words.into()), true))?;
@@ -114,7 +94,7 @@ pub fn send(repo: &Repo, name: &str, words: &str) -> Result<&'static str> {
     let delivered = keyboard.finish(
         &mut delivery,
         message.line,
-        Timeouts { idle: 2 * SECOND, ..(&repo.config.handover).into() },
+        Timeouts::brief(&repo.config.handover, 2 * SECOND),
         &mut |_| {},
     );
     if let (Err(_), handover::Stage::WaitIdle, Some(obstacle)) =
@@ -131,73 +111,13 @@ pub fn send(repo: &Repo, name: &str, words: &str) -> Result<&'static str> {
     Ok("delivered")
 }
 
-/// `name` may leave out who approves, where that is unambiguous.
-pub fn approve(repo: &Repo, board: &str, name: &str, only_plan: Option<&str>) -> Result<Approval> {
-    let snapshot =
-        Observer::new(repo.clone(), board.into()).observe(&repo.reading_store()?, Depth::Decide)?;
-    let (mut asked, mut known) = (Vec::new(), std::collections::HashSet::new());
-    for need in snapshot.graph.nodes.iter().flat_map(|node| &node.needs) {
-        if let Dependency::Approval { plan, name } = need
-            && only_plan.is_none_or(|only| only == plan)
-            && known.insert((plan, crate::document::approval_key(name)))
-        {
-            asked.push(Approval { plan: plan.clone(), name: name.clone() });
-        }
-    }
-    let is_given = |asked: &Approval| {
-        snapshot
-            .approvals
-            .iter()
-            .any(|given| given.plan == asked.plan && same_approval(&given.name, &asked.name))
-    };
-    let names = |asked: &str| {
-        same_approval(asked, name)
-            || asked.split_once(':').is_some_and(|(_, what)| same_approval(what.trim(), name))
-    };
-    // The remark may be left out, unless another approval has just that name.
-    let is_exact = asked.iter().any(|asked| names(&asked.name));
-    let is_meant = |asked: &&Approval| {
-        names(&asked.name)
-            || (!is_exact && names(&crate::document::words::without_remarks(&asked.name)))
-    };
-    let (given, open): (Vec<&Approval>, Vec<_>) =
-        asked.iter().filter(is_meant).partition(|asked| is_given(asked));
-    let describe = |approvals: &[&Approval]| {
-        text::some(
-            &approvals
-                .iter()
-                .map(|approval| format!("“{}” of {}", approval.name, approval.plan))
-                .collect::<Vec<_>>(),
-        )
-    };
-    let approval = match (&open[..], given.first()) {
-        ([one], _) | ([], Some(one)) => (*one).clone(),
-        ([], None) if asked.is_empty() => {
-            return Err(Error::new(format!("no row of {board} waits for an approval")));
-        }
-        ([], None) => {
-            return Err(Error::new(format!("no row waits for “{name}”"))
-                .next(format!("they wait for {}", describe(&asked.iter().collect::<Vec<_>>()))));
-        }
-        (several, _) => {
-            return Err(Error::new(format!("that could be {}", describe(several)))
-                .next("give the whole name, and --plan"));
-        }
-    };
-    let store = repo.store()?;
-    store.put(&format!("{}\n{}", approval.plan, approval.name), &approval)?;
-    store.log(board, None, "note", &format!("approved: {}", approval.name))?;
-    repo.ring();
-    Ok(approval)
-}
-
 /// Ends the lane's worker. Its worktree, branch and chat stay.
 pub fn stop(repo: &Repo, name: &str) -> Result<()> {
     let (store, job, lane, run) = hold(repo, name)?;
     let halt = |halt| store.update(&run.key(), |run: &mut Run| run.halt = halt);
     halt(Some(Halt::Stopped))?;
     remove::processes(repo, &lane, true).inspect_err(|_| drop(halt(run.halt.clone())))?;
-    store.log(&lane.board, Some(&lane.name), "note", "stopped by hand")?;
+    store.note_lane(&lane, "stopped by hand")?;
     drop(job);
     repo.ring();
     Ok(())
@@ -231,7 +151,7 @@ pub fn restart(repo: &Repo, name: &str) -> Result<()> {
         };
         row.into_iter().for_each(|row| run.model = snapshot.graph.nodes[row].model.clone());
     })?;
-    store.log(&lane.board, Some(&lane.name), "note", "restarted by hand")?;
+    store.note_lane(&lane, "restarted by hand")?;
     drop(job);
     dispatch::dispatch(repo, &run)?;
     repo.ring();

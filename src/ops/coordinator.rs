@@ -24,10 +24,6 @@ pub fn has_news(store: &Store, snapshot: &Snapshot, untold: bool) -> Result<bool
         .map_or(Ok(false), |coordinator| Ok(untold || has_note(store, coordinator)?))
 }
 
-fn timeouts(repo: &Repo, idle: i64) -> Timeouts {
-    Timeouts { idle, ..(&repo.config.handover).into() }
-}
-
 /// Does nothing while the coordinator works or a person types there; what gathers meanwhile goes into one line.
 pub fn attend(repo: &Repo, board: &str) -> Result<()> {
     let store = repo.store()?;
@@ -41,17 +37,12 @@ pub fn attend(repo: &Repo, board: &str) -> Result<()> {
     let renewal = format!("renew:{}", coordinator.session);
     let set = |new: Option<Coordinator>| {
         store.update(board, |watch: &mut Watch| {
-            watch.coordinator = if watch.coordinator.as_ref() == Some(coordinator) {
-                new
-            } else {
-                watch.coordinator.take()
+            if watch.coordinator.as_ref() == Some(coordinator) {
+                watch.coordinator = new;
             }
         })
     };
-    let reading = match keyboard.eyes.look() {
-        Look::Agent(reading) => reading,
-        _ => return Ok(()),
-    };
+    let Look::Agent(reading) = keyboard.eyes.look() else { return Ok(()) };
     if reading.session.as_ref().is_some_and(|session| *session != coordinator.session)
         && !keyboard.has_begun(&renewal)
     {
@@ -67,14 +58,10 @@ pub fn attend(repo: &Repo, board: &str) -> Result<()> {
         let line = format!("/orchestrate {board}");
         return match keyboard.deliver(
             &Message { id: Some(renewal), line: &line, fresh: true },
-            timeouts(repo, 3 * SECOND),
+            Timeouts::brief(&repo.config.handover, 3 * SECOND),
         ) {
             Ok(()) => {
-                let session = if let Look::Agent(reading) = keyboard.eyes.look() {
-                    reading.session
-                } else {
-                    None
-                };
+                let session = keyboard.eyes.session();
                 set(session.map(|session| Coordinator { session, ..coordinator.clone() }))?;
                 store.log(board, None, "note", "the coordinator has a fresh chat")
             }
@@ -82,6 +69,17 @@ pub fn attend(repo: &Repo, board: &str) -> Result<()> {
                 .and_then(|_| handover::announce_abort(Some(repo), &mut keyboard, &error, &line)),
         };
     }
+    wake(repo, &store, board, &watch, &mut keyboard)
+}
+
+/// Says in one line what has not been told yet.
+fn wake(
+    repo: &Repo,
+    store: &Store,
+    board: &str,
+    watch: &Watch,
+    keyboard: &mut Keyboard,
+) -> Result<()> {
     let untold: Vec<_> =
         watch.alerts.iter().filter(|(_, alert)| alert.logged && !alert.told).collect();
     let Some(newest) = untold.iter().map(|(_, alert)| alert.since).max() else { return Ok(()) };
@@ -96,7 +94,7 @@ pub fn attend(repo: &Repo, board: &str) -> Result<()> {
     );
     keyboard.deliver(
         &Message { id: Some(format!("wake:{newest}:{line}")), line: &line, fresh: false },
-        timeouts(repo, SECOND),
+        Timeouts::brief(&repo.config.handover, SECOND),
     )?;
     let told = |watch: &mut Watch| {
         for (key, said) in &untold {
@@ -120,9 +118,11 @@ pub fn take_leave(repo: &Repo, store: &Store, snapshot: &Snapshot) {
     let _ = store.update(board, |watch: &mut Watch| watch.coordinator = None);
     let line = text::line(&format!("herdlane: every row of {board} is merged."), MAX_LINE);
     if let Ok(mut keyboard) = Keyboard::take(&repo.env, Herdr::at(socket), &coordinator.pane)
-        && matches!(keyboard.eyes.look(), Look::Agent(reading) if reading.session.as_ref() == Some(&coordinator.session))
+        && keyboard.eyes.session().as_ref() == Some(&coordinator.session)
     {
-        let _ = keyboard
-            .deliver(&Message { id: None, line: &line, fresh: false }, timeouts(repo, 2 * SECOND));
+        let _ = keyboard.deliver(
+            &Message { id: None, line: &line, fresh: false },
+            Timeouts::brief(&repo.config.handover, 2 * SECOND),
+        );
     }
 }

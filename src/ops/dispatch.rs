@@ -1,6 +1,6 @@
 //! Carrying out a run's order: get the worktree ready, then launch a worker or prompt the one that is there.
 
-use super::keyboard::Message;
+use super::keyboard::{Keyboard, Message};
 use super::launch::Launcher;
 use super::{Repo, docs_branch, panes, prepare};
 use crate::claude::transcript;
@@ -90,11 +90,10 @@ impl Dispatch<'_> {
         };
         let mut vacated = false;
         if let Worker::Agent { restarted, .. } = worker {
-            let (mut keyboard, id) = (
-                panes::keyboard(self.repo, &self.lane),
-                Some(format!("{}:{}", self.run.key(), self.order.at)),
-            );
-            let Ok(keyboard) = &mut keyboard else { return Ok(false) };
+            let Ok(keyboard) = &mut panes::keyboard(self.repo, &self.lane) else {
+                return Ok(false);
+            };
+            let id = Some(format!("{}:{}", self.run.key(), self.order.at));
             self.store.update(&self.run.key(), |run: &mut Run| run.typed_for = self.order.at)?;
             // `/model` would change the user's default, so another model means another process.
             if kind == launch.kind
@@ -109,17 +108,19 @@ impl Dispatch<'_> {
                 let Ok(open) = panes::closable(self.repo, &self.lane, false) else {
                     return Ok(false);
                 };
-                open.iter()
-                    .rev()
-                    .take(1)
-                    .try_for_each(|pane| keyboard.eyes.herdr.close_pane(pane))?;
+                open.last().map(|pane| keyboard.eyes.herdr.close_pane(pane)).transpose()?;
             }
         }
 
+        self.launch(kind, chat.as_ref(), vacated).map(|()| true)
+    }
+
+    /// In the lane's `chat`, where that is this row's and the order needs no fresh one.
+    fn launch(&mut self, kind: WorkerKind, chat: Option<&Chat>, vacated: bool) -> Result<()> {
         let has_history = |chat: &&Chat| {
             chat.prompted_at >= self.run.started_at || chat.started_at >= self.run.started_at
         };
-        let session = chat.as_ref().filter(has_history).map(|chat| chat.session.as_str());
+        let session = chat.filter(has_history).map(|chat| chat.session.as_str());
         let resume = session.filter(|session| {
             !self.order.why.needs_fresh_chat()
                 && transcript::find(&self.repo.env.claude_home, session).is_some()
@@ -140,10 +141,9 @@ impl Dispatch<'_> {
         };
         let herdr = self.watch.socket.as_ref().map(Herdr::at);
         match herdr.as_ref().filter(|_| kind == WorkerKind::Interactive) {
-            Some(herdr) => launcher.agent(herdr, resume, line.as_deref())?,
-            None => launcher.batch(herdr.as_ref(), kind)?,
+            Some(herdr) => launcher.agent(herdr, resume, line.as_deref()),
+            None => launcher.batch(herdr.as_ref(), kind),
         }
-        Ok(true)
     }
 
     fn ready_worktree(&mut self) -> Result<()> {
@@ -174,18 +174,14 @@ impl Dispatch<'_> {
         Ok(())
     }
 
-    fn prompt(
-        &mut self,
-        keyboard: &mut super::keyboard::Keyboard,
-        id: Option<String>,
-    ) -> Result<bool> {
+    fn prompt(&mut self, keyboard: &mut Keyboard, id: Option<String>) -> Result<bool> {
         let line = self.line(self.order.why).unwrap_or_default();
         self.store.update(&self.run.key(), |run: &mut Run| {
             if run.told_at < self.order.at {
                 run.told_at = sys::now().max(self.order.at);
             }
         })?;
-        let timeouts = Timeouts { idle: 2 * SECOND, ..(&self.repo.config.handover).into() };
+        let timeouts = Timeouts::brief(&self.repo.config.handover, 2 * SECOND);
         let Err(error) = keyboard.deliver(
             &Message { id, line: &line, fresh: self.order.why.needs_fresh_chat() },
             timeouts,

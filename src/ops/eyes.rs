@@ -37,6 +37,10 @@ impl Eyes {
         }
     }
 
+    pub fn session(&mut self) -> Option<String> {
+        if let Look::Agent(reading) = self.look() { reading.session } else { None }
+    }
+
     /// Gives an agent that is starting, as after a herdr restart, the time to show its input box or a dialog.
     pub fn look_once_drawn(&mut self) -> Look {
         let drawn = |look: &Look| {

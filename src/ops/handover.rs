@@ -80,8 +80,7 @@ pub(super) fn announce_abort(
     error: &Error,
     line: &str,
 ) -> Result<()> {
-    let session =
-        if let Look::Agent(reading) = keyboard.eyes.look() { reading.session } else { None };
+    let session = keyboard.eyes.session();
     let (herdr, pane) = (&keyboard.eyes.herdr, &keyboard.eyes.pane);
     let text = format!("{error}; {}", by_hand(pane, line));
     let recorded = repo.map(|repo| {

@@ -70,12 +70,7 @@ pub fn send_back(repo: &Repo, store: &Store, run: &Run, feedback: &str) -> Resul
             .into_iter()
             .for_each(|last| last.send_back(feedback.into(), repo.config.max_repairs));
         runs.iter().try_for_each(|run| store.put(&run.key(), run))?;
-        store.log(
-            &run.board,
-            Some(&run.lane),
-            "note",
-            &format!("{} sent back: {}", run.label(), text::line(feedback, 300)),
-        )
+        store.note_run(run, &format!("sent back: {}", text::line(feedback, 300)))
     })
 }
 
@@ -125,7 +120,10 @@ impl Landing<'_> {
             return Ok(());
         }
         advance::base(repo, &base, &candidate.commit, docs.as_ref())?;
-        self.note(&format!("is on {} as {}", base.branch, git::short(&candidate.commit)))
+        self.store.note_run(
+            self.run,
+            &format!("is on {} as {}", base.branch, git::short(&candidate.commit)),
+        )
     }
 
     /// False if the row has been reopened.
@@ -138,11 +136,6 @@ impl Landing<'_> {
         Ok(recorded.finish == self.run.finish)
     }
 
-    fn note(&self, what: &str) -> Result<()> {
-        let run = self.run;
-        self.store.log(&run.board, Some(&run.lane), "note", &format!("{} {what}", run.label()))
-    }
-
     /// A later row that is to be merged too holds this one's work and may hold the repair, so it is tried first.
     fn refuse(&self, feedback: &str) -> Result<()> {
         let mut runs = self.store.runs(&self.run.lane)?.into_iter();
@@ -152,6 +145,9 @@ impl Landing<'_> {
             return send_back(self.repo, self.store, self.run, feedback);
         };
         self.store.update(&self.run.key(), Run::reopen)?;
-        self.note(&format!("is tried again with {}: {}", later.label(), text::line(feedback, 300)))
+        self.store.note_run(
+            self.run,
+            &format!("is tried again with {}: {}", later.label(), text::line(feedback, 300)),
+        )
     }
 }

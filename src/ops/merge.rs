@@ -1,8 +1,8 @@
 //! `herdlane merge`.
 
-use super::control::{self, settle};
+use super::record::settle;
 use super::remove::{self, Removal};
-use super::{Repo, gate, land, review};
+use super::{Repo, control, gate, land, review};
 use crate::config::Merge;
 use crate::error::{Error, Result};
 use crate::lane::{Halt, Lane, Run};

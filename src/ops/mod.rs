@@ -2,6 +2,7 @@
 
 mod advance;
 mod alerts;
+pub mod approve;
 pub mod batch;
 pub mod brief;
 mod candidate;
@@ -29,6 +30,7 @@ mod leftovers;
 mod library;
 pub mod merge;
 mod observe;
+mod outfit;
 pub mod overview;
 mod panes;
 mod placed;

@@ -13,13 +13,13 @@ use crate::error::Result;
 use crate::git::Git;
 use crate::lane::Lane;
 use crate::sys::files;
-use crate::sys::process::Gravestone;
+use crate::sys::process::Will;
 
 /// Each file with a stamp that an edit would change.
 pub type Placed = BTreeMap<String, Option<[i64; 4]>>;
 
 const RECORD: &str = "placed.json";
-/// Written at the moment that placing ends, also if it is killed.
+/// Made at the moment that placing is killed.
 const END: &str = "placed.end";
 
 #[derive(Default, Serialize, Deserialize)]
@@ -73,7 +73,7 @@ pub fn noting(
 
     let end = repo.lane_file(&lane.name, END);
     let _ = fs::remove_file(&end);
-    let _end = Gravestone::set(&end)?;
+    let _will = Will::make(&[&"touch", &end])?;
     save(&known, Some(&others))?;
     let outcome = place();
     let mut placed = look(repo, lane)?;

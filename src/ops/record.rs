@@ -1,9 +1,9 @@
 //! The actions that only change the store.
 
-use super::Repo;
+use super::{Depth, Observer, Repo};
 use crate::error::Result;
 use crate::lane::{Lane, Run};
-use crate::schedule::{Action, Snapshot};
+use crate::schedule::{self, Action, Snapshot};
 use crate::store::Store;
 
 /// True if there were any.
@@ -22,22 +22,28 @@ pub fn record(repo: &Repo, store: &Store, snapshot: &Snapshot, actions: &[Action
                     super::tasks::rows::tick_tracker(repo, store, after)?;
                 }
                 store.put(&after.key(), &**after)?;
-                if event.is_empty() {
-                    Ok(())
-                } else {
-                    store.log(
-                        &after.board,
-                        Some(&after.lane),
-                        "note",
-                        &format!("{} {event}", after.label()),
-                    )
-                }
+                if event.is_empty() { Ok(()) } else { store.note_run(after, event) }
             }
             Action::Begin { run, .. } => begin(repo, store, snapshot, run),
             _ => Ok(()),
         })?;
     }
     Ok(changed)
+}
+
+/// A snapshot in which every finish and merge that has happened is recorded.
+pub fn settle(repo: &Repo, store: &Store, board: &str) -> Result<Snapshot> {
+    let mut observer = Observer::new(repo.clone(), board.into());
+    loop {
+        let snapshot = observer.observe(store, Depth::Decide)?;
+        let mut actions = schedule::decide(&snapshot).actions;
+        actions.retain(
+            |action| matches!(action, Action::Record { after, .. } if after.order.is_none()),
+        );
+        if !record(repo, store, &snapshot, &actions)? {
+            return Ok(snapshot);
+        }
+    }
 }
 
 fn begin(repo: &Repo, store: &Store, snapshot: &Snapshot, run: &Run) -> Result<()> {

@@ -66,12 +66,10 @@ pub fn lane(
                 lane.kept = Some(Setback { why: why.clone(), at: sys::now() })
             })?;
         }
-        None => store.log(
-            &lane.board,
-            Some(name),
-            "note",
-            &[&["lane removed".to_string()], &removal.remarks[..]].concat().join("; "),
-        )?,
+        None => {
+            let parts = [&["lane removed".to_string()], &removal.remarks[..]].concat();
+            store.note_lane(&lane, &parts.join("; "))?
+        }
     }
     Ok(removal)
 }

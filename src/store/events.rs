@@ -2,7 +2,7 @@ use serde::Serialize;
 
 use super::Store;
 use crate::error::Result;
-use crate::lane::Time;
+use crate::lane::{Lane, Run, Time};
 
 /// One line of a board's history.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -20,6 +20,15 @@ impl Store {
     pub fn log(&self, board: &str, lane: Option<&str>, kind: &str, text: &str) -> Result<()> {
         let insert = "INSERT INTO events (at, board, lane, kind, text) VALUES (?1, ?2, ?3, ?4, ?5)";
         self.change(insert, (crate::sys::now(), board, lane, kind, text))
+    }
+
+    pub fn note_lane(&self, lane: &Lane, text: &str) -> Result<()> {
+        self.log(&lane.board, Some(&lane.name), "note", text)
+    }
+
+    /// `what` follows the row's label.
+    pub fn note_run(&self, run: &Run, what: &str) -> Result<()> {
+        self.log(&run.board, Some(&run.lane), "note", &format!("{} {what}", run.label()))
     }
 
     /// With the events that belong to no board.

@@ -101,6 +101,7 @@ fn squashes(first: usize) {
 }
 
 #[test]
+#[ignore = "slow; .ci/run runs it"]
 fn before_each_effect_of_a_gated_merge() {
     merges(1);
 }
@@ -111,6 +112,7 @@ fn after_each_effect_of_a_gated_merge() {
 }
 
 #[test]
+#[ignore = "slow; .ci/run runs it"]
 fn before_each_effect_of_squashes_from_a_documentation_branch() {
     squashes(1);
 }

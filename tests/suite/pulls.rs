@@ -8,7 +8,7 @@ use crate::support::project::{BATCH, PLAN, assert_has};
 use crate::support::{Background, World, text, wait_for};
 
 const PR: &str = "merge: pr\npr_poll_s: 1\n";
-const NEEDS_FIX: &str = "git cat-file -e $COMMIT:fixed || { echo 'expected 2, got 3'; exit 1; }";
+const NEEDS_FIX: &str = "! git cat-file -e $COMMIT:a.txt || git cat-file -e $COMMIT:fixed || { echo 'expected 2, got 3'; exit 1; }";
 
 fn batch(config: &str, rows: &[&str]) -> World {
     let world = World::bare();
@@ -77,6 +77,19 @@ fn a_red_check_is_repaired_and_the_next_row_starts_cleanly_after_a_squash() {
     assert_eq!(hub.git(&["show", "main:a.txt"]), "P1\nP1\nP2");
     assert_eq!(world.prompts().len(), 3);
     assert_eq!(world.git(&["rev-parse", "main"]), start);
+}
+
+#[test]
+fn a_check_that_the_base_fails_too_troubles_no_agent_and_runs_again_on_the_mended_base() {
+    let world = batch("", &["a"]);
+    let Some(hub) = world.github() else { return };
+    hub.ci("git cat-file -e $COMMIT:fixed");
+    world.finish_rows();
+    wait_reason(&world, 0, "main fails the check “test” without this lane too");
+    hub.push("main", &commit("fixed", "mended"));
+    let _watcher = watch(&world);
+    wait_reason(&world, 0, "#1 passed 1 of 1 checks");
+    assert_eq!(world.worked().len(), 2);
 }
 
 #[test]

@@ -8,7 +8,7 @@ use crate::config::{Config, Merge};
 use crate::error::{Context, Error, Result};
 use crate::git::Git;
 use crate::herdr::{self, Herdr};
-use crate::ops::{Env, Repo, launch, preflight};
+use crate::ops::{Env, Repo, outfit, preflight};
 use crate::sys::process;
 use crate::text;
 
@@ -109,7 +109,7 @@ fn settings(findings: &mut Findings, env: &Env, repo: Option<&Repo>) -> Result<(
     let untrusted =
         "Claude Code does not trust this repository yet, so each lane would stop at a dialog";
     findings.add("trust", Level::Error, judge(!setup.is_trusted(), "trusted", untrusted, &answer));
-    let given = launch::users_settings(repo)?.0.unwrap_or_default();
+    let given = outfit::users_settings(repo)?.0.unwrap_or_default();
     let servers = setup.unanswered_servers(&given);
     let unanswered =
         format!("each lane would stop to ask about {} of .mcp.json", text::some(&servers));

@@ -5,7 +5,7 @@ use crate::error::{Error, Result};
 use crate::forge::{Draft, Trouble, Which};
 use crate::git::short;
 use crate::lane::{Lane, Run};
-use crate::ops::candidate::Merging;
+use crate::ops::candidate::{Built, Merging};
 use crate::ops::combine::{self, Combined};
 use crate::ops::proof;
 use crate::ops::shelf::Shelf;
@@ -34,9 +34,6 @@ struct Offering<'a> {
     upstream: Upstream<'a>,
 }
 
-/// A commit, or feedback for the lane.
-type Attempt = Result<Result<String, String>>;
-
 impl Offering<'_> {
     fn attempt(&self) -> Result<(), Trouble> {
         let (git, upstream, run) = (&self.repo.git, &self.upstream, self.run);
@@ -57,7 +54,7 @@ impl Offering<'_> {
             return Ok(self.keep(review)?);
         }
         if !review.needs_push(self.finish, &upstream.base.commit) {
-            return Ok(self.hand_back(review)?);
+            return self.hand_back(review);
         }
 
         let stale = theirs.as_deref().map(|theirs| self.is_spent(theirs, found.as_ref()));
@@ -80,11 +77,11 @@ impl Offering<'_> {
             git.push(&upstream.remote, &tip, self.branch, replacing)?;
         }
         let pull = self.open(found)?.at(&tip);
-        let event = format!("{} is pushed as {}: {}", run.label(), short(&tip), pull.url);
+        let event = format!("is pushed as {}: {}", short(&tip), pull.url);
         let (finish, base) = (self.finish.into(), upstream.base.commit.clone());
         let offer = Some(Offer { finish, pushed: tip, base, at: sys::now() });
-        self.keep(Review { offer, pull: Some(pull), ..current.review })?;
-        Ok(self.store.log(&run.board, Some(&run.lane), "note", &event)?)
+        self.keep(Review { offer, pull: Some(pull), excused: false, ..current.review })?;
+        Ok(self.store.note_run(run, &event)?)
     }
 
     fn keep(&self, review: Review) -> Result<()> {
@@ -102,7 +99,7 @@ impl Offering<'_> {
     }
 
     /// The commit to push: the finish with other people's commits, mergeable and past the gate.
-    fn build(&self, theirs: Option<&str>) -> Attempt {
+    fn build(&self, theirs: Option<&str>) -> Built {
         let (repo, base) = (self.repo, &self.upstream.base);
         let tip = match theirs.map_or(Ok(Ok(self.finish.into())), |theirs| self.join(theirs))? {
             Ok(tip) => tip,
@@ -115,7 +112,9 @@ impl Offering<'_> {
         };
         // The forge cannot settle ticks on neighbouring lines, nor see past a squash.
         let plain = repo.git.merge_tree(&base.commit, &tip)?;
-        if plain.clean && plain.tree == tree {
+        // Only a new commit has its checks run again.
+        let is_stale = self.run.review.excused && !repo.git.is_ancestor(&base.commit, &tip)?;
+        if plain.clean && plain.tree == tree && !is_stale {
             return Ok(Ok(tip));
         }
         let message = format!("Merge {} into {}", base.name(), self.branch);
@@ -123,7 +122,7 @@ impl Offering<'_> {
     }
 
     /// A commit that holds both the finish and the remote's branch.
-    fn join(&self, theirs: &str) -> Attempt {
+    fn join(&self, theirs: &str) -> Built {
         let (git, finish) = (&self.repo.git, self.finish);
         let name = format!("{}/{}", self.upstream.remote, self.branch);
         let shared = git.merge_base(theirs, finish)?;
@@ -195,10 +194,21 @@ impl Offering<'_> {
         })
     }
 
-    fn hand_back(&self, mut review: Review) -> Result<()> {
+    fn hand_back(&self, mut review: Review) -> Result<(), Trouble> {
+        let (forge, base) = (&self.upstream.forge, &self.upstream.branch);
         let (failed, requests) = review.complaints(sys::now());
-        let mut parts: Vec<String> =
-            failed.iter().map(|check| self.upstream.forge.explain(check)).collect();
+        let on_base = if failed.is_empty() { Vec::new() } else { forge.failed_on(base)? };
+        let (shared, own): (Vec<_>, Vec<_>) =
+            failed.iter().partition(|check| on_base.iter().any(|other| other.name == check.name));
+        if let ([check, ..], [], []) = (&shared[..], &own[..], &requests[..]) {
+            let why = format!("{base} fails the check “{}” without this lane too", check.name);
+            let review = Review { excused: true, ..review };
+            self.store.update(&self.run.key(), |run: &mut Run| run.review = review)?;
+            let next =
+                format!("fix {base}, or ask for that with `herdlane send {} TEXT`", self.run.lane);
+            return Err(Error::new(why).next(next).into());
+        }
+        let mut parts: Vec<String> = own.iter().map(|check| forge.explain(check)).collect();
         parts.extend(
             requests
                 .iter()
@@ -211,12 +221,9 @@ impl Offering<'_> {
             "{}\n\nThat is from {url}. Fix it and commit; herdlane pushes.",
             parts.join("\n\n")
         );
-        self.store.atomically(|| {
-            if self
-                .store
-                .get::<Run>(&self.run.key())?
-                .is_none_or(|run| run.finish != self.run.finish)
-            {
+        Ok(self.store.atomically(|| {
+            let current = self.store.get::<Run>(&self.run.key())?;
+            if current.is_none_or(|run| run.finish != self.run.finish) {
                 return Ok(());
             }
             self.keep(review)?;
@@ -225,7 +232,7 @@ impl Offering<'_> {
             } else {
                 land::send_back(self.repo, self.store, self.run, &feedback)
             }
-        })
+        })?)
     }
 }
 

@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::lane::{Chat, Failure, Fault, Lane, Run, Signal};
 use crate::ops::Repo;
 use crate::ops::child::{self, Child, Ended};
-use crate::ops::launch::Outfit;
+use crate::ops::outfit::Outfit;
 use crate::store::Store;
 use crate::sys;
 use crate::text;

@@ -99,7 +99,7 @@ impl State {
         let path = incoming.path.strip_prefix("http://api.github.localhost/").unwrap_or_default();
         if let Some(job) = path.strip_prefix("repos/acme/shop/actions/jobs/") {
             let pull = &self.pulls[job.strip_suffix("/logs")?.parse::<usize>().ok()? - 1];
-            let said = String::from_utf8_lossy(&self.run_ci(pull)?.stdout).into_owned();
+            let said = String::from_utf8_lossy(&self.run_ci(&pull.head)?.stdout).into_owned();
             let lines = said
                 .lines()
                 .chain(["##[error]Process completed with exit code 1.", "Post job cleanup."]);
@@ -158,10 +158,11 @@ impl State {
         {
             let mut pulls = self.pulls.iter().rev();
             found[alias] = match field {
-                "ref" => json!(
-                    self.git(&["rev-parse", "--verify", argument])
-                        .map(|oid| json!({"target": {"oid": oid}}))
-                ),
+                "ref" => json!(self.git(&["rev-parse", "--verify", argument]).map(|oid| {
+                    let checks =
+                        query.contains("target { ...checks }").then(|| self.rollup(&oid, 0));
+                    json!({"target": {"oid": oid, "statusCheckRollup": checks}})
+                })),
                 "pullRequest" => json!(
                     pulls
                         .find(|pull| pull.number.to_string() == argument)
@@ -177,16 +178,16 @@ impl State {
         found
     }
 
-    fn run_ci(&self, pull: &Pull) -> Option<Output> {
+    fn run_ci(&self, commit: &str) -> Option<Output> {
         command("sh", &self.env, &self.bare)
             .args(["-c", self.ci.as_ref()?])
-            .env("COMMIT", &pull.head)
+            .env("COMMIT", commit)
             .output()
             .ok()
     }
 
-    fn node(&self, pull: &Pull) -> Value {
-        let rollup = self.run_ci(pull).map(|output| {
+    fn rollup(&self, commit: &str, job: usize) -> Option<Value> {
+        self.run_ci(commit).map(|output| {
             let (state, conclusion) = match output.status.code() {
                 Some(0) => ("SUCCESS", Some("SUCCESS")),
                 Some(2) => ("PENDING", None),
@@ -195,10 +196,14 @@ impl State {
             };
             let check = json!({
                 "name": "test", "conclusion": conclusion, "startedAt": "2027-01-02T10:00:00Z",
-                "detailsUrl": format!("{URL}/actions/runs/1/job/{}", pull.number),
+                "detailsUrl": format!("{URL}/actions/runs/1/job/{job}"),
             });
             json!({"state": state, "contexts": {"totalCount": 1, "nodes": [check]}})
-        });
+        })
+    }
+
+    fn node(&self, pull: &Pull) -> Value {
+        let rollup = self.rollup(&pull.head, pull.number);
         let mergeable = match pull.state {
             "OPEN"
                 if self.git(&["merge-tree", "--write-tree", &pull.base, &pull.head]).is_some() =>
