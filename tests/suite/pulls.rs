@@ -4,16 +4,14 @@ use nix::sys::signal::Signal;
 use serde_json::Value;
 
 use crate::support::github::{GitHub, Method, Outage};
-use crate::support::project::{BATCH, PLAN, assert_has};
+use crate::support::project::{PLAN, assert_has};
 use crate::support::{Background, World, text, wait_for};
 
 const PR: &str = "merge: pr\npr_poll_s: 1\n";
 const NEEDS_FIX: &str = "! git cat-file -e $COMMIT:a.txt || git cat-file -e $COMMIT:fixed || { echo 'expected 2, got 3'; exit 1; }";
 
 fn batch(config: &str, rows: &[&str]) -> World {
-    let world = World::bare();
-    world.project(&format!("{BATCH}{PR}{config}"), rows);
-    world
+    World::batch(&format!("{PR}{config}"), rows)
 }
 
 fn watch(world: &World) -> Background {
@@ -30,8 +28,7 @@ fn wait_reason(world: &World, row: usize, part: &str) -> Value {
 #[track_caller]
 fn assert_ends_clean(world: &World, mut watcher: Background) {
     assert!(watcher.wait().success(), "{}", watcher.output());
-    assert_eq!(world.git(&["branch", "--format=%(refname:short)"]), "main");
-    assert!(!world.root.join("repo.lanes").exists());
+    world.assert_no_lanes();
 }
 
 fn commit(file: &str, words: &str) -> String {
