@@ -64,11 +64,7 @@ pub fn summary(repo: Repo, args: &Summary) -> Result<()> {
 
 pub fn show_summary(observer: &mut Observer, json: bool) -> Result<()> {
     let summary = summary::Summary::take(observer)?;
-    if json {
-        return out::json(&summary);
-    }
-    out::styled(view::summary(&summary, env::style()));
-    Ok(())
+    out::either(json, &summary, || view::summary(&summary, env::style()))
 }
 
 pub fn dry_run(repo: &Repo, board: &str, options: &Options, args: &Run) -> Result<()> {

@@ -8,9 +8,7 @@ use crate::view;
 
 pub fn doctor(env: &Env, json: bool) -> Result<u8> {
     let findings = doctor::examine(env);
-    match json {
-        true => out::json(&serde_json::json!({"findings": findings}))?,
-        false => out::styled(view::findings(&findings, env::style())),
-    }
+    let all = serde_json::json!({"findings": findings});
+    out::either(json, &all, || view::findings(&findings, env::style()))?;
     Ok(if findings.iter().any(|finding| finding.level == Level::Error) { FAILED } else { DONE })
 }

@@ -42,11 +42,7 @@ fn require_lane<'a>(
 }
 
 pub fn show(report: &Report, json: bool) -> Result<()> {
-    if json {
-        return out::json(report);
-    }
-    out::styled(view::status(report, env::style()));
-    Ok(())
+    out::either(json, report, || view::status(report, env::style()))
 }
 
 pub fn status(repo: Repo, args: &Status, fresh: bool) -> Result<()> {

@@ -79,6 +79,15 @@ pub fn json(value: &impl Serialize) -> Result<()> {
     Ok(())
 }
 
+/// What a reading command prints: `value` as JSON, or else its text.
+pub fn either(as_json: bool, value: &impl Serialize, text: impl FnOnce() -> String) -> Result<()> {
+    if as_json {
+        return json(value);
+    }
+    styled(text());
+    Ok(())
+}
+
 /// The same JSON value, without the control characters that JSON allows in a string.
 pub fn escaped(json: &str) -> String {
     let mut escaped = String::with_capacity(json.len());

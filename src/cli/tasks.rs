@@ -98,14 +98,8 @@ fn model(text: &str) -> Result<String, String> {
     crate::document::read_model(text)?.ok_or_else(|| "name a model".into())
 }
 
-impl File {
-    fn print(&self, value: &impl Serialize, text: impl FnOnce() -> String) -> Result<()> {
-        if self.json {
-            return out::json(value);
-        }
-        out::line(text());
-        Ok(())
-    }
+fn print(json: bool, value: &impl Serialize, text: impl FnOnce() -> String) -> Result<()> {
+    out::either(json, value, || crate::text::plain(&text()))
 }
 
 pub fn tasks(command: Tasks, env: Env) -> Result<()> {
@@ -114,7 +108,7 @@ pub fn tasks(command: Tasks, env: Env) -> Result<()> {
         Tasks::Show(args) => {
             let source = tasks::read(&args.file)?;
             let (plan, names) = (TaskPlan::read(&source)?, Names::of(&source.file));
-            args.print(&plan, || {
+            print(args.json, &plan, || {
                 let path = names.tracker();
                 let tracker = (path != source.file).then(|| tasks::read(Path::new(&path)).ok());
                 let tracker = tracker.flatten().and_then(|source| TaskPlan::read(&source).ok());
@@ -123,11 +117,11 @@ pub fn tasks(command: Tasks, env: Env) -> Result<()> {
         }
         Tasks::Report(args) => {
             let report = Report::read(&tasks::read(&args.file)?);
-            args.print(&report, || view::tasks::report(&report))
+            print(args.json, &report, || view::tasks::report(&report))
         }
         Tasks::Prerequisites(args) => {
             let read = Prerequisites::read(&tasks::read(&args.file)?);
-            args.print(&read, || view::tasks::prerequisites(&read))
+            print(args.json, &read, || view::tasks::prerequisites(&read))
         }
         Tasks::Findings { plan, json } => {
             let repo = open(env)?;
@@ -138,7 +132,7 @@ pub fn tasks(command: Tasks, env: Env) -> Result<()> {
             let task = |key: &str| key.split_once(':').map(|(_, text)| text.to_owned());
             all["reports"] =
                 reports.iter().map(|it| json!({"task": task(&it.0), "report": it.1})).collect();
-            File { file: stub.into(), json }.print(&all, || view::tasks::notes(&notes))
+            print(json, &all, || view::tasks::notes(&notes))
         }
         Tasks::Run(args) => {
             let given = Watch {

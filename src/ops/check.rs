@@ -50,7 +50,7 @@ fn document(repo: &Repo, plan: &Plan, before: Option<&Vec<u8>>) -> Vec<Problem> 
     let source = &plan.source;
     if plan.is_tasks {
         let repo = &library::holder(repo, &source.file);
-        return tasks::Tracker::open(repo, &source.file)
+        return tasks::Tracker::read(repo, &source.file)
             .map_or_else(|problem| vec![problem], |tracker| tasks::problems(repo, &tracker));
     }
     // git may store other line ends than it checks out.

@@ -65,6 +65,13 @@ pub struct Entry {
     pub cost: Option<f64>,
 }
 
+impl Entry {
+    /// It has started, and is not merged.
+    pub fn is_live(&self) -> bool {
+        self.branch.is_some() && self.state != State::Merged
+    }
+}
+
 /// One outcome, with the snapshot that it was decided on.
 pub struct Row<'a> {
     pub snapshot: &'a Snapshot,

@@ -31,9 +31,8 @@ const KINDS: [Kind; 10] = [
         title: "PORT",
         spare: 2,
         cell: |row| {
-            let at_work = row.branch.is_some() && row.state != State::Merged;
             row.port
-                .filter(|_| at_work || !row.continues)
+                .filter(|_| row.is_live() || !row.continues)
                 .map(|port| port.to_string())
                 .unwrap_or_default()
         },

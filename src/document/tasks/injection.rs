@@ -3,7 +3,6 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Status, Task, TaskPlan};
-use crate::document::{Problem, Source};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -22,34 +21,8 @@ impl std::str::FromStr for InjectionMode {
     }
 }
 
-#[derive(Clone, Debug, PartialEq)]
-pub struct Injection {
-    pub text: String,
-    /// A warning that says why the text is the whole plan although less was asked for.
-    pub fallback: Option<Problem>,
-}
-
-impl Injection {
-    /// `plan` was read from `source`. `task` may come from a tracker, which is a copy of the plan.
-    pub fn new(mode: InjectionMode, source: &Source, plan: &TaskPlan, task: &Task) -> Self {
-        let full = |fallback| Self { text: source.text.clone(), fallback };
-        let fall_back = |code, cause: &str| {
-            let message = format!("{cause}, so the agent gets the whole plan");
-            let problem = Problem::in_file(&source.file, code, message).warning();
-            full(Some(Problem { line: task.line, ..problem }))
-        };
-        match plan.tasks.iter().find(|planned| planned.line == task.line) {
-            _ if mode == InjectionMode::Full => full(None),
-            None => fall_back("no-task-at-line", "the plan has no task on this line"),
-            Some(planned) if planned.text != task.text => {
-                fall_back("task-text-differs", "the plan has another task on this line")
-            }
-            Some(planned) => Self { text: excerpt(mode, plan, planned), fallback: None },
-        }
-    }
-}
-
-fn excerpt(mode: InjectionMode, plan: &TaskPlan, task: &Task) -> String {
+/// What `stage` and `task` show of the plan; `full` is its text as written.
+pub fn excerpt(mode: InjectionMode, plan: &TaskPlan, task: &Task) -> String {
     let prose = |it: &Option<String>| it.clone().filter(|text| !text.trim().is_empty());
     let whole_stage = mode == InjectionMode::Stage;
     let mut sections = Vec::new();

@@ -28,7 +28,7 @@ pub use declaration::{Declaration, Routing};
 pub use detect::is_task_plan;
 pub use fields::{Extras, FieldIssue};
 pub use header::{Header, Level};
-pub use injection::{Injection, InjectionMode};
+pub use injection::{InjectionMode, excerpt};
 pub use names::{Names, is_stub, stub_of};
 pub use notes::Notes;
 pub use plan::{MAX_TASKS, Stage, Task, TaskPlan, UnknownBlock};

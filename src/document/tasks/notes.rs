@@ -1,6 +1,6 @@
 //! What the reports of one stub add up to, each thing once.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fmt;
 
 use serde::Serialize;
@@ -13,7 +13,7 @@ const MAX_FINDINGS_BYTES: usize = 16_000;
 
 #[derive(Debug, Default, Serialize)]
 pub struct Notes {
-    /// Oldest first. A repeat takes the place of the first.
+    /// Oldest first.
     pub findings: Vec<Finding>,
     pub out_of_scope_bugs: Vec<Bug>,
     /// By task key.
@@ -23,6 +23,9 @@ pub struct Notes {
     finding_places: HashMap<String, usize>,
     #[serde(skip)]
     bug_places: HashMap<String, usize>,
+    /// The signs of the bugs that are private.
+    #[serde(skip)]
+    doubted: HashSet<String>,
 }
 
 /// The artifact, which agents quote; only without one, their own words.
@@ -32,26 +35,35 @@ fn identity(artifact: &Option<String>, words: &[&Option<String>]) -> Option<Stri
     Some(single_spaced(&identity)).filter(|identity| !identity.is_empty())
 }
 
+/// A repeat takes the place of the first.
+fn keep<T: Clone>(all: &mut Vec<T>, places: &mut HashMap<String, usize>, id: String, item: &T) {
+    let at = *places.entry(id).or_insert(all.len());
+    match all.get_mut(at) {
+        Some(known) => *known = item.clone(),
+        None => all.push(item.clone()),
+    }
+}
+
 impl Notes {
     pub fn add(&mut self, task: &str, report: &ReportBody) {
         for finding in &report.findings {
             let Some(id) = identity(&finding.artifact, &[&finding.trigger, &finding.what]) else {
                 continue;
             };
-            let at = *self.finding_places.entry(id).or_insert(self.findings.len());
-            match self.findings.get_mut(at) {
-                Some(known) => *known = finding.clone(),
-                None => self.findings.push(finding.clone()),
-            }
+            keep(&mut self.findings, &mut self.finding_places, id, finding);
         }
         for bug in &report.out_of_scope_bugs {
+            let doubted = if bug.is_public() { [None, None] } else { bug.signs() };
+            self.doubted.extend(doubted.into_iter().flatten());
             let Some(id) = identity(&bug.artifact, &[&bug.what]) else { continue };
-            let at = *self.bug_places.entry(id).or_insert(self.out_of_scope_bugs.len());
-            match self.out_of_scope_bugs.get_mut(at) {
-                // One doubt keeps a bug private for good.
-                Some(known) if known.is_public() => *known = bug.clone(),
-                Some(_) => {}
-                None => self.out_of_scope_bugs.push(bug.clone()),
+            keep(&mut self.out_of_scope_bugs, &mut self.bug_places, id, bug);
+        }
+        // One doubt keeps a bug private for good, whether its words or its artifact come again.
+        let has_news = !report.out_of_scope_bugs.is_empty();
+        for bug in self.out_of_scope_bugs.iter_mut().filter(|bug| has_news && bug.is_public()) {
+            if bug.signs().iter().flatten().any(|sign| self.doubted.contains(sign)) {
+                bug.security = None;
+                self.doubted.extend(bug.signs().into_iter().flatten());
             }
         }
         let changes = self.changes.entry(task.into()).or_default();
@@ -60,7 +72,7 @@ impl Notes {
 
     /// The change notes of this plan's tasks, in their order. A stub may have had another plan before.
     pub fn changes(&self, plan: &TaskPlan) -> Vec<&Change> {
-        let mut seen = std::collections::HashSet::new();
+        let mut seen = HashSet::new();
         let all = plan.all_tasks().filter_map(|task| self.changes.get(&task.key())).flatten();
         all.filter(|change| seen.insert((change.level, &change.area, &change.summary))).collect()
     }
@@ -89,6 +101,10 @@ impl Finding {
 impl Bug {
     pub fn line(&self) -> String {
         line(&self.what, &[("sign", &self.artifact)])
+    }
+
+    fn signs(&self) -> [Option<String>; 2] {
+        [identity(&self.artifact, &[]), identity(&None, &[&self.what])]
     }
 
     /// Whether it may leave this machine.

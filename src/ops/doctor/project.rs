@@ -75,7 +75,7 @@ fn leftover(lane: &Lane, report: &Result<Report>) -> Option<Error> {
         ),
         (Ok(report), _) => {
             let mut rows = report.rows.iter().filter(|row| row.lane == *name);
-            match rows.rfind(|row| row.state != State::Merged && row.branch.is_some()) {
+            match rows.rfind(|row| row.is_live()) {
                 Some(_) if lane.prepared && !lane.worktree.exists() => (
                     format!("has lost {}", lane.worktree.display()),
                     format!("herdlane restart {name}"),

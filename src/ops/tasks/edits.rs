@@ -45,14 +45,16 @@ impl Runner<'_> {
 
     /// Adds to the user's edits those that the agent `disowns`, and the files that it has only un-ignored.
     pub(super) fn cede(&self, attempt: &mut Attempt, disowns: &[String]) -> Result<()> {
-        if self.row.is_some() || self.git.current_branch()?.as_ref() != Some(&self.branch) {
+        if self.git.current_branch()?.as_ref() != Some(&self.branch) {
             return Ok(());
         }
-        let mut theirs = self.uncommitted()?;
+        let (mut theirs, folder) = (self.uncommitted()?, &self.git.folder);
+        let named: Vec<_> =
+            disowns.iter().map(|it| folder.join(it)).filter(|it| it != folder).collect();
         let is_disowned = |path: &String| {
-            disowns.iter().any(|named| {
-                Path::new(path).starts_with(named.trim_start_matches("./")) && named != "./"
-            }) && !self.predates(attempt, path)
+            self.row.is_none()
+                && named.iter().any(|it| folder.join(path).starts_with(it))
+                && !self.predates(attempt, path)
         };
         theirs.retain(|path, _| is_disowned(path) || self.was_hidden(attempt, path));
         attempt.theirs.extend(theirs);
@@ -132,7 +134,7 @@ impl Runner<'_> {
                 });
             }
         }
-        let mut ignored = if self.row.is_some() { Vec::new() } else { self.git.ignored()? };
+        let mut ignored = self.git.ignored()?;
         ignored.sort();
         let (began_at, runner, resumes) = (sys::now(), std::process::id(), theirs.len() < all);
         Ok(Attempt { began_at, runner, theirs, ignored, resumes, left: None })
@@ -140,6 +142,13 @@ impl Runner<'_> {
 
     /// Why the run's changes cannot be told from the user's, if so.
     pub(super) fn entangled(&self, attempt: &Attempt) -> Option<String> {
+        if self.row.is_some() && !attempt.theirs.is_empty() {
+            // A lane must end clean, so these cannot just be left out.
+            let paths = text::some(&Vec::from_iter(attempt.theirs.keys()));
+            return Some(format!(
+                "git no longer ignores {paths}, which the next attempt would commit; ignore it again, unless that is meant"
+            ));
+        }
         let changed = attempt.theirs.iter().filter(|(path, stamp)| {
             !path.ends_with('/') && files::stamp(&self.git.folder.join(path)) != **stamp
         });

@@ -3,6 +3,7 @@
 mod agent;
 mod alone;
 mod edits;
+mod job;
 mod new;
 mod prerequisites;
 mod pull;
@@ -13,7 +14,7 @@ mod tracker;
 mod worker;
 mod wrap_up;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 pub use alone::run;
 pub use new::new;
@@ -28,7 +29,7 @@ use crate::document::{MAX_BYTES, Problem, Source};
 use crate::error::{Error, Result};
 use crate::lane::TaskReport;
 use crate::store::Store;
-use crate::sys::files;
+use crate::sys::{Lock, files};
 
 /// Hears of progress, a line at a time.
 pub type Tell<'a> = &'a dyn Fn(&str);
@@ -58,6 +59,16 @@ pub fn folder(repo: &Repo) -> Option<String> {
 /// A file in one of the folders that the settings name, as a path from the repository's root.
 fn inside(repo: &Repo, folder: &str, name: impl AsRef<Path>) -> Result<String> {
     repo.relative(&repo.checkout().join(folder).join(name))
+}
+
+/// herdlane's own folder for a plan or a checkout, and the lock that keeps others off it.
+fn occupy(repo: &Repo, name: &str, busy: String) -> Result<(PathBuf, Lock)> {
+    let home = repo.home().join("tasks").join(files::name_for(name));
+    let lock = Lock::take(&home.with_extension("lock"))?;
+    Ok((
+        home,
+        lock.ok_or_else(|| Error::new(busy).next("wait for it; a board runs plans side by side"))?,
+    ))
 }
 
 /// The given path or stub; else `PLAN.md` in the plans' folder, or at the root.

@@ -5,14 +5,14 @@ use std::path::Path;
 use serde_json::json;
 
 use super::agent::Agent;
-use super::{Tell, Tracker, inside, listed, problems, settings};
+use super::{Tell, Tracker, inside, listed, occupy, problems, settings};
 use crate::claude::print;
 use crate::document::Problem;
 use crate::document::tasks::{Checklist, Names, Routing, TaskPlan, stub_of};
 use crate::error::{Error, Result};
 use crate::kit;
 use crate::ops::{Repo, child};
-use crate::sys::{Lock, files};
+use crate::sys::files;
 
 /// How often a plan goes back to the agent with what the check found.
 const CORRECTIONS: usize = 2;
@@ -38,9 +38,7 @@ pub fn new(
     let stub =
         stub.ok_or_else(|| Error::new("the spec's name makes no stub").next("give --stub"))?;
     let path = inside(repo, settings.plan_dir(), format!("PLAN-{stub}.md"))?;
-    let home = repo.home().join("tasks").join(files::name_for(&path));
-    let _lock = Lock::take(&home.with_extension("lock"))?
-        .ok_or_else(|| Error::new(format!("{path} is being written")))?;
+    let (home, _lock) = occupy(repo, &path, format!("{path} is being written"))?;
     let names = Names::of(&path);
     let prerequisites = names.prerequisites(&TaskPlan::default());
     let own = [path.clone(), prerequisites.clone(), names.tracker()];

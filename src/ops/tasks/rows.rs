@@ -53,7 +53,7 @@ pub fn plan(
             return found.map(|_| Err(Problem::in_file(path, "missing-plan", message)));
         }
     }
-    Some(Tracker::open(repo, path).and_then(|tracker| {
+    Some(Tracker::read(repo, path).and_then(|tracker| {
         let ticked = marks(&tracker).and_then(|marks| tracker.with(&marks));
         let held = |error: Error| Problem::in_file(path, HELD, error.to_string());
         Ok(ticked.map_err(held)?.as_plan().into())

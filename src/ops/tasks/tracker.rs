@@ -23,11 +23,7 @@ fn hash(list: &Checklist) -> String {
 }
 
 impl Tracker {
-    pub fn read(repo: &Repo, path: &str) -> Result<Self> {
-        Ok(Self::open(repo, path)?)
-    }
-
-    pub fn open(repo: &Repo, path: &str) -> Result<Self, Problem> {
+    pub fn read(repo: &Repo, path: &str) -> Result<Self, Problem> {
         let source = super::optional(repo, path)?.ok_or_else(|| shelf::missing(path))?;
         let (names, plan) = (Names::of(path), Checklist::read(source)?);
         let (stub, copy) = (names.stub(&plan.plan), names.tracker());

@@ -1,7 +1,8 @@
 //! What follows a plan's tasks on its own branch: taking in the base, repairs, and the release.
 
+use super::job::Job;
 use super::release::Release;
-use super::runner::{Job, Runner};
+use super::runner::Runner;
 use crate::document::MAX_BYTES;
 use crate::error::{Context, Error, Result};
 use crate::schedule::Base;

@@ -77,10 +77,10 @@ impl Dashboard {
         self.page == Page::List && entry.attention && sheet.reasons[at].width() > sheet.room
     }
 
-    /// A row that has begun keeps the columns that gave way, on a line of their own.
+    /// A live row keeps the columns that gave way, on a line of their own.
     fn folded(&self, sheet: &Sheet, at: usize) -> Option<String> {
         let entry = &self.overview.rows[self.places[at].row].entry;
-        if self.page != Page::List || entry.branch.is_none() || entry.state == State::Merged {
+        if self.page != Page::List || !entry.is_live() {
             return None;
         }
         let filled =

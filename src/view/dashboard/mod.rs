@@ -77,7 +77,7 @@ pub struct Dashboard {
 /// The keys that do something for a row.
 fn offers(item: &Item) -> Vec<(&'static str, &'static str)> {
     let entry = &item.entry;
-    let live = entry.branch.is_some() && entry.state != State::Merged;
+    let live = entry.is_live();
     let finished = matches!(entry.state, State::Ready | State::Merging | State::InReview);
     let keys = [
         ("enter", "pane", entry.pane.is_some() && item.socket.is_some()),

@@ -237,3 +237,17 @@ fn a_tracked_plan_is_checked_where_it_is_edited_and_missed_where_it_is_gone() {
     std::fs::remove_file(world.repo.join(path)).unwrap();
     assert_has(world.succeeds(&["status"]), "is on the base but not in your checkout");
 }
+
+#[test]
+fn a_task_that_unignores_a_lanes_secret_is_blocked() {
+    let world = World::fake();
+    board(
+        &world,
+        "setup: ['mkdir .rafa; touch .rafa/key']\n",
+        "- [ ] Add loan\n",
+        &[("loans", LINK, "all")],
+    );
+    world.rules(json!([on("Add loan", &[bash("echo target >.gitignore"), done()])]));
+    assert_has(world.fails(&["run", "--headless"]), "git no longer ignores .rafa/key");
+    assert!(world.subjects("main..lane/loans").is_empty());
+}

@@ -52,8 +52,9 @@ proptest! {
         for task in read.all_tasks() {
             prop_assert_eq!(source.line_of(task.span.start), task.line);
             prop_assert!(CommitMessage::new(task).subject.chars().count() <= 72);
-            let injection = Injection::new(InjectionMode::Stage, &source, &read, task);
-            prop_assert!(injection.text.contains(&task.text));
+        }
+        for task in &read.tasks {
+            prop_assert!(excerpt(InjectionMode::Stage, &read, task).contains(&task.text));
         }
     }
 

@@ -55,11 +55,14 @@ fn notes_keep_each_thing_once_and_a_doubtful_bug_private() {
     add("0:A", "findings: [{what: New, artifact: E1}, {what: slow build}]");
     add("0:A", &format!("findings: [{{what: {}}}]", "long".repeat(5000)));
     ["false", "null", "false"].into_iter().for_each(|security| add("0:A", &bug(security)));
+    // The same words with another artifact, and the same artifact with other words.
+    add("0:A", "out_of_scope_bugs: [{what: leak, artifact: a.rs, security: false}]");
+    add("0:A", "out_of_scope_bugs: [{what: It leaks, artifact: a.rs, security: false}]");
     for task in ["0:A", "0:B", "0:Gone"] {
         add(task, &format!("changes: [{{summary: Both}}, {{summary: '{task}'}}]"));
     }
     assert_eq!(notes.findings_for_prompt(), ["slow build", "New | sign: E1"]);
-    assert_eq!(notes.out_of_scope_bugs.iter().map(Bug::is_public).collect::<Vec<_>>(), [false]);
+    assert_eq!(notes.out_of_scope_bugs.iter().map(Bug::is_public).collect::<Vec<_>>(), [false; 2]);
     let changes = notes.changes(&plan("- [x] B\n- [x] A"));
     assert_eq!(release::change_list(&changes), "- Both\n- 0:B\n- 0:A\n");
 }
@@ -93,31 +96,14 @@ fn an_agent_outranks_model_and_tools_and_may_outrank_effort() {
 fn each_mode_injects_its_part_of_the_plan() {
     let source = fixture("tasks/rafa/plan-full.md");
     let read = TaskPlan::read(&source).unwrap();
-    let inject = |mode| Injection::new(mode, &source, &read, &read.tasks[1]).text;
+    let inject = |mode| excerpt(mode, &read, &read.tasks[1]);
     let context = "## Plan context\n\nLoans live under src/loans.\n\nDates are stored in UTC.\n\n\
                    ## Stage: Model\n\nA loan never changes its member.\n\n";
     let stage = "- [x] Add the Loan type\n- [ ] Add the due date rule\n\
                  - [ ] Add a test for an overdue loan\n\n\
                  ## Stages\n\n1. Model (current stage)\n2. Desk\n";
-    assert_eq!(inject(InjectionMode::Full), source.text);
     assert_eq!(inject(InjectionMode::Stage), format!("{context}{stage}"));
     assert_eq!(inject(InjectionMode::Task), format!("{context}- [ ] Add the due date rule\n"));
-}
-
-#[test]
-fn a_tracker_that_differs_from_its_plan_gets_the_whole_plan() {
-    let source = Source::new("p.md", "- [ ] One\n- [ ] Two\n");
-    let tracker = plan("- [BLOCKED] One\n- [ ] Other\n- [ ] Three\n");
-    let injected = tracker.tasks.iter().map(|task| {
-        let injection = Injection::new(InjectionMode::Task, &source, &plan(&source.text), task);
-        (injection.text, injection.fallback.map(|problem| problem.code))
-    });
-    let expected = [
-        ("## Checklist\n\n- [ ] One\n".into(), None),
-        (source.text.clone(), Some("task-text-differs")),
-        (source.text.clone(), Some("no-task-at-line")),
-    ];
-    assert_eq!(injected.collect::<Vec<_>>(), expected);
 }
 
 #[test]
