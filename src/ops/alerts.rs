@@ -29,14 +29,13 @@ pub struct Herald {
 }
 
 impl Herald {
-    /// True if an alert stands that the coordinator has not been told of.
     pub fn announce(
         &mut self,
         repo: &Repo,
         store: &Store,
         snapshot: &Snapshot,
         decision: &Decision,
-    ) -> Result<bool> {
+    ) -> Result<()> {
         let rows: Vec<Row> =
             decision.outcomes.iter().map(|outcome| Row { snapshot, outcome }).collect();
         self.log_changes(store, snapshot.path(), &rows)?;
@@ -98,9 +97,8 @@ impl Herald {
                     .map(|alert| (row.key(), alert.clone())),
             );
         }
-        let untold = alerts.values().any(|alert| alert.logged && !alert.told);
         if alerts == snapshot.watch.alerts {
-            return Ok(untold);
+            return Ok(());
         }
         store.atomically(|| {
             fresh.iter().try_for_each(|(lane, text)| {
@@ -125,7 +123,7 @@ impl Herald {
             let _ = Herdr::at(socket)
                 .notify(&format!("herdlane: {lane}{more}"), &text::line(text, 200));
         }
-        Ok(untold)
+        Ok(())
     }
 
     fn log_changes(&mut self, store: &Store, board: &str, rows: &[Row]) -> Result<()> {

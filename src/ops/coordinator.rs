@@ -5,23 +5,29 @@ use super::{Repo, handover, hook};
 use crate::error::Result;
 use crate::handover::{MAX_LINE, Timeouts};
 use crate::herdr::Herdr;
-use crate::lane::{Chat, Coordinator, Look, SECOND, Watch};
+use crate::lane::{Alert, Chat, Coordinator, Look, SECOND, Time, Watch};
 use crate::schedule::Snapshot;
 use crate::store::Store;
-use crate::text;
+use crate::{sys, text};
 
-fn has_note(store: &Store, coordinator: &Coordinator) -> Result<bool> {
+fn chat(store: &Store, coordinator: &Coordinator) -> Result<Chat> {
     let chat: Option<Chat> = store.get(&hook::pane_key(&coordinator.pane))?;
-    Ok(chat
-        .is_some_and(|chat| chat.session == coordinator.session && chat.handover_note().is_some()))
+    Ok(chat.filter(|chat| chat.session == coordinator.session).unwrap_or_default())
 }
 
-pub fn has_news(store: &Store, snapshot: &Snapshot, untold: bool) -> Result<bool> {
-    snapshot
-        .watch
-        .coordinator
-        .as_ref()
-        .map_or(Ok(false), |coordinator| Ok(untold || has_note(store, coordinator)?))
+/// What the coordinator is to hear now. A turn that failed has dealt with nothing, so after its pause all is said again.
+fn news<'a>(watch: &'a Watch, chat: &Chat) -> Vec<(&'a String, &'a Alert)> {
+    let is_due = |alert: &Alert| chat.retry_at().map_or(!alert.told, |at| sys::now() >= at);
+    watch.alerts.iter().filter(|(_, alert)| alert.logged && is_due(alert)).collect()
+}
+
+/// Whether `attend` has something to do, and when a pause after an API error ends.
+pub fn has_news(store: &Store, board: &str) -> Result<(bool, Option<Time>)> {
+    let watch: Watch = store.get(board)?.unwrap_or_default();
+    let Some(coordinator) = &watch.coordinator else { return Ok((false, None)) };
+    let chat = chat(store, coordinator)?;
+    let later = chat.retry_at().filter(|&at| sys::now() < at);
+    Ok((chat.handover_note().is_some() || !news(&watch, &chat).is_empty(), later))
 }
 
 /// Does nothing while the coordinator works or a person types there; what gathers meanwhile goes into one line.
@@ -54,7 +60,8 @@ pub fn attend(repo: &Repo, board: &str) -> Result<()> {
     {
         return Ok(());
     }
-    if has_note(&store, coordinator)? {
+    let chat = chat(&store, coordinator)?;
+    if chat.handover_note().is_some() {
         let line = format!("/orchestrate {board}");
         return match keyboard.deliver(
             &Message { id: Some(renewal), line: &line, fresh: true },
@@ -69,19 +76,18 @@ pub fn attend(repo: &Repo, board: &str) -> Result<()> {
                 .and_then(|_| handover::announce_abort(Some(repo), &mut keyboard, &error, &line)),
         };
     }
-    wake(repo, &store, board, &watch, &mut keyboard)
+    wake(repo, &store, board, &news(&watch, &chat), chat.retry_at(), &mut keyboard)
 }
 
-/// Says in one line what has not been told yet.
+/// Says it all in one line. `retry_at` makes the line after a failed turn a new message.
 fn wake(
     repo: &Repo,
     store: &Store,
     board: &str,
-    watch: &Watch,
+    untold: &[(&String, &Alert)],
+    retry_at: Option<Time>,
     keyboard: &mut Keyboard,
 ) -> Result<()> {
-    let untold: Vec<_> =
-        watch.alerts.iter().filter(|(_, alert)| alert.logged && !alert.told).collect();
     let Some(newest) = untold.iter().map(|(_, alert)| alert.since).max() else { return Ok(()) };
     let summaries: Vec<&str> = untold.iter().map(|(_, alert)| alert.summary.as_str()).collect();
     let line = text::line(
@@ -93,11 +99,15 @@ fn wake(
         MAX_LINE,
     );
     keyboard.deliver(
-        &Message { id: Some(format!("wake:{newest}:{line}")), line: &line, fresh: false },
+        &Message {
+            id: Some(format!("wake:{newest}:{retry_at:?}:{line}")),
+            line: &line,
+            fresh: false,
+        },
         Timeouts::brief(&repo.config.handover, SECOND),
     )?;
     let told = |watch: &mut Watch| {
-        for (key, said) in &untold {
+        for (key, said) in untold {
             watch
                 .alerts
                 .get_mut(*key)

@@ -168,6 +168,7 @@ impl Dispatch<'_> {
             base.name()
         );
         self.run = store.update(&self.run.key(), |run: &mut Run| {
+            run.tries.head = head.clone();
             run.fork.get_or_insert(head);
             run.feedback = run.feedback.take().or((!current).then_some(behind));
         })?;

@@ -188,9 +188,10 @@ impl Watcher<'_> {
                     Action::Begin { .. } | Action::Record { .. } => Ok(()),
                 });
             }
-            let untold =
-                self.herald.announce(&self.observer.repo, &self.store, &snapshot, &decision)?;
-            if self.served.is_none() && coordinator::has_news(&self.store, &snapshot, untold)? {
+            self.herald.announce(&self.observer.repo, &self.store, &snapshot, &decision)?;
+            let (has_news, later) = coordinator::has_news(&self.store, &self.observer.board)?;
+            decision.wake_at(later);
+            if self.served.is_none() && has_news {
                 let (repo, board) = (self.observer.repo.clone(), self.observer.board.clone());
                 self.spawn(Subject::Coordinator, move || coordinator::attend(&repo, &board));
             }

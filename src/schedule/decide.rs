@@ -72,7 +72,7 @@ impl Decision {
         !self.actions.is_empty() || self.outcomes.iter().any(moves)
     }
 
-    pub(super) fn wake_at(&mut self, time: Option<Time>) {
+    pub fn wake_at(&mut self, time: Option<Time>) {
         self.until = self.until.into_iter().chain(time).min();
     }
 }

@@ -67,6 +67,19 @@ fn a_full_coordinator_is_handed_over_and_woken_in_its_fresh_chat() {
 }
 
 #[test]
+fn a_coordinator_whose_turn_fails_is_woken_again() {
+    let world = World::new();
+    world.project(BATCH, &["a"]);
+    world.hold("a");
+    let fails = json!({"when": "^herdlane: a", "steps": [{"error": 529}]});
+    world.rules(json!([orchestrates(1000), fails]));
+    coordinator(&world);
+    world.release("a");
+    let woken = || world.prompts().iter().filter(|line| line.contains("a (P1) ready")).count();
+    world.until("the second line", || woken() >= 2);
+}
+
+#[test]
 fn a_pane_that_has_gone_on_to_other_work_is_not_woken() {
     let world = World::new();
     world.project(BATCH, &["a"]);

@@ -394,6 +394,22 @@ fn ticks_declared_writes_and_a_squashed_row_raise_no_warning() {
 }
 
 #[test]
+fn a_question_in_place_of_a_repair_waits_for_its_answer() {
+    let world = World::new();
+    world.project("merge: auto\ngate: ['test ! -e a.txt || test -e key']\n", &["a"]);
+    world.rules(json!([
+        {"when": "herdlane:implement", "steps": [{"bash": WORK}, {"say": "Done."}]},
+        {"when": "herdlane:continue", "steps": [{"say": "Which key?"}]},
+        {"when": "any", "steps": [{"bash": "touch key; git add key; git commit -qm Key"}, {"say": "More?"}]},
+    ]));
+    let mut watcher = world.spawn(&["run"]);
+    assert_eq!(world.wait_state("a", "asking")["reason"], "Which key?");
+    world.succeeds(&["send", "a", "any"]);
+    assert!(watcher.wait().success(), "{}", watcher.output());
+    assert_eq!(world.prompts().len(), 3);
+}
+
+#[test]
 fn agents_repair_a_conflict_and_a_red_gate_with_no_person() {
     let world = World::new();
     world.project("merge: auto\ngate: ['! grep -H bug *.txt']\n", &["a", "b", "c"]);

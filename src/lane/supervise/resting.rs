@@ -20,7 +20,8 @@ impl Live<'_> {
         chat: Option<&Chat>,
         restarted: bool,
     ) -> Verdict {
-        let cut_short = chat.map_or(restarted, |chat| !chat.has_concluded());
+        let cut_short =
+            chat.map_or(restarted, |chat| !chat.has_concluded() || self.asks_instead(chat));
         self.unless_complete(cut_short, |lack| match chat {
             Some(_) if restarted => self.order(Why::Relaunch, "herdr was restarted"),
             None if restarted => self.order(Why::Resume, "herdr was restarted"),
@@ -29,6 +30,13 @@ impl Live<'_> {
             None if reading.session.is_none() => stalled(lack, ""),
             None => self.nudge(reading, 0).unwrap_or_else(|| stalled(lack, "")),
         })
+    }
+
+    /// A question in place of a repair. Gating the same commit again would only use up the repairs.
+    fn asks_instead(&self, chat: &Chat) -> bool {
+        self.run.repairs > 0
+            && chat.closing_question().is_some()
+            && self.work.as_ref().is_ok_and(|work| work.head == self.run.tries.head)
     }
 
     fn answered(&self, reading: &Reading, chat: &Chat, lack: String) -> Verdict {
