@@ -80,7 +80,7 @@ fn table_problems(plan: &Plan, phase: &Phase) -> Vec<Problem> {
 
 pub fn alias(source: &Source, span: &Range<usize>, model: Option<&str>) -> Option<Problem> {
     let message = format!(
-        "`{}` means another model after each release; write a full id such as `claude-sonnet-5`",
+        "`{}` means another model after each release; write its full id, which starts with `claude-`",
         model.filter(|model| is_model_alias(model))?
     );
     Some(source.error(span.clone(), "model-alias", message).warning())

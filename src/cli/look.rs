@@ -46,7 +46,11 @@ pub fn show(report: &Report, json: bool) -> Result<()> {
 }
 
 pub fn status(repo: Repo, args: &Status, fresh: bool) -> Result<()> {
-    show(&narrowed(last_look::report(&mut observer(repo, args)?, fresh)?, args)?, args.json)
+    let report = last_look::report(&mut observer(repo, args)?, fresh)?;
+    match (&report.rows[..], report.notices.first()) {
+        ([], Some(problem)) => Err(Error::new(problem)),
+        _ => show(&narrowed(report, args)?, args.json),
+    }
 }
 
 pub fn wait(repo: Repo, args: &Wait) -> Result<u8> {
@@ -63,10 +67,10 @@ pub fn wait(repo: Repo, args: &Wait) -> Result<u8> {
             if report.all_merged() || report.rows.iter().any(|row| row.attention) {
                 break Ok(());
             }
-            let works = report
-                .rows
-                .iter()
-                .any(|row| matches!(row.state, State::Starting | State::Working | State::Merging));
+            let works =
+                report.rows.iter().filter(|row| row.next.is_none()).any(|row| {
+                    matches!(row.state, State::Starting | State::Working | State::Merging)
+                });
             if !report.watched && !works && sys::now() - started > SECOND {
                 break Err(
                     Error::new("nothing moves, because no watcher runs").next("herdlane run")

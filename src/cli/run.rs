@@ -13,7 +13,7 @@ use crate::herdr::Herdr;
 use crate::lane::SECOND;
 use crate::ops::preflight::{self, Options};
 use crate::ops::report::Report;
-use crate::ops::watch::{self, Ending};
+use crate::ops::watch::{self, Ending, Stay};
 use crate::ops::{Depth, Env, Observer, Repo, control, demo};
 use crate::sys::{self, Lock, files, process};
 use crate::{kit, view};
@@ -36,7 +36,7 @@ pub fn run(repo: Repo, args: &Run) -> Result<u8> {
             .max_log_files(7)
             .filename_prefix(files::name_for(&board));
         let mut log = log.filename_suffix("log").build(repo.home().join("logs"))?;
-        return watch::watch(repo, &board, false, &mut |event| {
+        return watch::watch(repo, &board, Stay::ToTheEnd, &mut |event| {
             drop(writeln!(log, "{}", view::event(event)))
         })
         .map(|_| DONE);
@@ -54,11 +54,16 @@ pub fn run(repo: Repo, args: &Run) -> Result<u8> {
         return detach(&repo, &board).map(|()| DONE);
     }
     let lock = watch::take_board(&repo, &board)?;
+    let stay = match (args.once, args.headless) {
+        (true, _) => Stay::OnePass,
+        (_, true) => Stay::WhileMoving,
+        _ => Stay::ToTheEnd,
+    };
     let ending =
-        watch::watch(repo.clone(), &board, args.once, &mut |event| out::line(view::event(event)))?;
+        watch::watch(repo.clone(), &board, stay, &mut |event| out::line(view::event(event)))?;
     drop(lock);
     if ending == Ending::Signalled {
-        out::line("the watcher has ended; the lanes go on, and `herdlane run` adopts them");
+        out::line("the watcher has ended; the lanes go on, and the same command adopts them");
         return Ok(DONE);
     }
     let mut observer = Observer::new(repo, board);
@@ -132,18 +137,23 @@ pub fn demo(env: &Env, headless: bool) -> Result<u8> {
 
 pub fn stop(repo: &Repo, lane: Option<String>, board: Option<&Path>) -> Result<u8> {
     if let Some(lane) = lane {
-        control::stop(repo, &lane)?;
-        out::line(format_args!("stopped {lane}; `herdlane restart {lane}` goes on"));
+        out::line(match control::stop(repo, &lane)?.finish {
+            Some(_) => format!("stopped the worker of {lane}; its row is finished and stays so"),
+            None => format!("stopped {lane}; `herdlane restart {lane}` goes on"),
+        });
         return Ok(DONE);
     }
     let board = repo.find_board(board)?;
     // Otherwise it would give the freed slots to other rows.
-    let lock = repo.watcher_lock(&board);
+    let (lock, watched) = (repo.watcher_lock(&board), repo.is_watched(&board));
     if !process::end(|| Lock::holder(&lock).and_then(|pid| pid.parse().ok()).into_iter().collect())
     {
         return Err(Error::new("the watcher does not end"));
     }
-    out::line(format_args!("no watcher runs for {board}"));
+    out::line(format_args!(
+        "{} {board}",
+        if watched { "stopped the watcher of" } else { "no watcher runs for" }
+    ));
     stop_lanes(repo, &board)
 }
 
@@ -151,7 +161,7 @@ fn stop_lanes(repo: &Repo, board: &str) -> Result<u8> {
     let mut code = DONE;
     for lane in control::lanes_at_work(repo, board)? {
         match control::stop(repo, &lane) {
-            Ok(()) => out::line(format_args!("stopped {lane}")),
+            Ok(_) => out::line(format_args!("stopped {lane}")),
             Err(error) => {
                 out::error(&error);
                 code = FAILED;

@@ -230,6 +230,20 @@ fn parts(typed: &str, headings: &Headings) -> Vec<(String, String)> {
     parts.filter(|(part, _)| !part.is_empty()).collect()
 }
 
+/// A remark such as `(and 2)`, whose phases would be lost with it.
+fn adding_remark(typed: &str, headings: &Headings) -> Option<String> {
+    let mut found = None;
+    map_remarks(typed, |remark| {
+        let inner = remark.trim_matches(['(', ')', '[', ']', ' ']);
+        let added = after_word(inner, &AND).or(after_word(inner, &["also", "auch", "plus"]));
+        if added.is_some_and(|added| !leading_picks(added, headings).0.is_empty()) {
+            found = Some(remark.to_string());
+        }
+        ""
+    });
+    found
+}
+
 /// A `Starts after` or `Depends on` cell.
 pub(super) fn needs(cell: &str, headings: &Headings) -> Result<Vec<Need>, String> {
     let unclear = |text: &str| {
@@ -259,6 +273,12 @@ pub(super) fn needs(cell: &str, headings: &Headings) -> Result<Vec<Need>, String
             _ => label.into(),
         }
     }));
+    if let Some(remark) = adding_remark(&typed, headings) {
+        return Err(format!(
+            "{} is a remark, which is not waited for; take it out of its brackets",
+            quoted(&remark)
+        ));
+    }
     let text = bare(&typed);
     if says_none(&text) || is_one_of(&text, &["now", "at once", "immediately", "sofort"]) {
         return Ok(Vec::new());

@@ -157,6 +157,9 @@ impl Reason {
         let (restart, send) =
             (format!("herdlane restart {lane}"), format!("herdlane send {lane} TEXT"));
         Some(match self {
+            Self::Unreadable(problem) if problem.code == "missing-plan" => {
+                "commit the plan, or correct its link".into()
+            }
             Self::Unreadable(problem) => format!("fix {}", problem.file),
             Self::Cycle(_) => "remove one of these dependencies".into(),
             Self::Needs { approvals, .. } if !approvals.is_empty() => {
@@ -181,7 +184,7 @@ impl Reason {
                 format!("untick them, or accept it with herdlane stop {lane}")
             }
             Self::OffBoard => format!("put the row back, or herdlane stop {lane}"),
-            Self::Kept(_) => "herdlane clean".into(),
+            Self::Kept(_) => "save or remove that in the lane, then herdlane clean".into(),
             Self::Needs { .. }
             | Self::Collides { .. }
             | Self::NoSlot { .. }

@@ -49,7 +49,7 @@ impl Verdict {
     pub fn pending(why: Why) -> Self {
         match why {
             Why::Begin => Self::plain(State::Starting),
-            Why::Repair => Self::busy(State::Working, "sent back for a repair"),
+            Why::Repair => Self::busy(State::Working, "sent back with feedback"),
             Why::Nudge => Self::busy(State::Working, "being nudged"),
             Why::Retry => Self::busy(State::Working, "trying again"),
             Why::Renew => Self::busy(State::Working, "handing over to a fresh chat"),

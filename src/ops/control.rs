@@ -24,7 +24,7 @@ pub fn lane(store: &Store, name: &str) -> Result<Lane> {
     }
     let live: Vec<String> = store.all::<Lane>()?.into_iter().map(|lane| lane.name).collect();
     let next = if live.is_empty() {
-        "no lane has started; see `herdlane status`".into()
+        "no lane is live; see `herdlane status`".into()
     } else {
         text::suggest(name, &live)
     };
@@ -66,7 +66,10 @@ pub fn send(repo: &Repo, name: &str, words: &str) -> Result<&'static str> {
         update(&|run| (run.message, run.feedback_due) = (Some(words.into()), true))?;
         drop(job);
         repo.ring();
-        return Ok("its worker runs again with the message in its brief");
+        return Ok(match repo.is_watched(&lane.board) {
+            true => "its worker runs again with the message in its brief",
+            false => "the message is in its brief; its worker runs again once a watcher does",
+        });
     }
     let reading = match panes::worker(repo, &lane) {
         Worker::Agent { reading, .. } => reading,
@@ -111,8 +114,8 @@ pub fn send(repo: &Repo, name: &str, words: &str) -> Result<&'static str> {
     Ok("delivered")
 }
 
-/// Ends the lane's worker. Its worktree, branch and chat stay.
-pub fn stop(repo: &Repo, name: &str) -> Result<()> {
+/// Ends the lane's worker. Its worktree, branch and chat stay. Returns its row as it stood.
+pub fn stop(repo: &Repo, name: &str) -> Result<Run> {
     let (store, job, lane, run) = hold(repo, name)?;
     let halt = |halt| store.update(&run.key(), |run: &mut Run| run.halt = halt);
     halt(Some(Halt::Stopped))?;
@@ -120,7 +123,7 @@ pub fn stop(repo: &Repo, name: &str) -> Result<()> {
     store.note_lane(&lane, "stopped by hand")?;
     drop(job);
     repo.ring();
-    Ok(())
+    Ok(run)
 }
 
 /// Starts the lane's worker again, in its own chat where there is one.

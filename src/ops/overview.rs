@@ -53,7 +53,10 @@ pub struct Item {
 impl Item {
     /// Such as `api (P2)`.
     pub fn name(&self) -> String {
-        format!("{} ({})", self.entry.lane, crate::lane::label(&self.entry.phases))
+        match &self.entry.phases[..] {
+            [] => self.entry.lane.clone(),
+            phases => format!("{} ({})", self.entry.lane, crate::lane::label(phases)),
+        }
     }
 }
 

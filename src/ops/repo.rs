@@ -172,7 +172,10 @@ impl Repo {
     pub fn find_board(&self, given: Option<&Path>) -> Result<String> {
         let plans = &self.config.plans;
         if let Some(given) = given {
-            let path = self.relative(given)?;
+            let (typed, by_name) = (self.relative(given)?, Path::new(&plans.directory).join(given));
+            let is_name =
+                !self.checkout().join(&typed).exists() && self.checkout().join(&by_name).is_dir();
+            let path = if is_name { self.relative(&self.checkout().join(by_name))? } else { typed };
             let is_folder = self.checkout().join(&path).is_dir();
             return Ok(if is_folder {
                 Path::new(&path).join(&plans.board_file).to_string_lossy().into()

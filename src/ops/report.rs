@@ -10,7 +10,7 @@ use crate::config::Merge;
 use crate::document::PhaseId;
 use crate::error::Result;
 use crate::lane::{self, Reason, Run, State, Time, Usage};
-use crate::schedule::{self, Claims, Conflict, Decision, Node, Outcome, Snapshot, Warning};
+use crate::schedule::{self, Action, Claims, Conflict, Decision, Node, Outcome, Snapshot, Warning};
 use crate::store::Store;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -98,6 +98,17 @@ impl<'a> Row<'a> {
 
     pub fn label(&self) -> String {
         lane::label(self.subject().2)
+    }
+
+    /// Its worker has nothing in hand until a watcher gives it the next prompt.
+    fn awaits_watcher(&self, decision: &Decision) -> bool {
+        let prompts = |action: &Action| match action {
+            Action::Dispatch(run) => run.lane == self.lane(),
+            Action::Record { after, .. } => after.lane == self.lane() && after.order.is_some(),
+            _ => false,
+        };
+        matches!(self.outcome.state, State::Starting | State::Working)
+            && decision.actions.iter().any(prompts)
     }
 
     /// Names the row across passes.
@@ -215,19 +226,34 @@ impl Report {
         let warnings = schedule::warnings(snapshot);
         let problems = snapshot.board.problems.iter().map(ToString::to_string);
         let problems = problems.chain(super::review::staleness(repo, snapshot));
+        let (watched, mut rows) = (repo.is_watched(snapshot.path()), Vec::new());
+        let mut notices: Vec<String> =
+            problems.chain(handover::standing_aborts(repo, store)?).collect();
+        for outcome in &decision.outcomes {
+            let row = Row { snapshot, outcome };
+            let mut entry = row.entry(store, &ports, &warnings)?;
+            if !watched && row.awaits_watcher(decision) {
+                entry.next.get_or_insert("herdlane run".into());
+            }
+            if let Some(node) = row.node().filter(|node| node.lane != entry.lane) {
+                notices.push(format!(
+                    "{} began in lane {} and ends there; the board now says {}",
+                    row.label(),
+                    entry.lane,
+                    node.lane
+                ));
+            }
+            rows.push(entry);
+        }
         Ok(Self {
             board: snapshot.path().into(),
             base: snapshot.base.name().into(),
             merge: snapshot.config.merge,
-            watched: repo.is_watched(snapshot.path()),
+            watched,
             looked_at: snapshot.now,
             age: None,
-            rows: decision
-                .outcomes
-                .iter()
-                .map(|outcome| Row { snapshot, outcome }.entry(store, &ports, &warnings))
-                .collect::<Result<_>>()?,
-            notices: problems.chain(handover::standing_aborts(repo, store)?).collect(),
+            rows,
+            notices,
         })
     }
 

@@ -22,10 +22,18 @@ use crate::sys::{self, Lock, files};
 const GLANCE: Time = 150;
 const PASS: Time = 30 * SECOND;
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Stay {
+    OnePass,
+    /// Under `--headless` in the foreground, where a script waits for the exit code.
+    WhileMoving,
+    ToTheEnd,
+}
+
 #[derive(Debug, PartialEq)]
 pub enum Ending {
     AllMerged,
-    /// Under `--headless`, nothing can move.
+    /// Nothing can move without a person.
     Stuck,
     OnePass,
     Signalled,
@@ -49,6 +57,7 @@ struct Watcher<'a> {
     subjects: HashMap<Id, Subject>,
     /// Until when a subject whose job failed is left alone.
     resting: HashMap<Subject, Time>,
+    stay: Stay,
     /// Under `--once`: who has had their job.
     served: Option<HashSet<Subject>>,
     last_error: Option<Error>,
@@ -71,7 +80,7 @@ pub fn take_board(repo: &Repo, board: &str) -> Result<Lock> {
 }
 
 /// The caller holds the board's lock. `show` gets each new line of the history.
-pub fn watch(repo: Repo, board: &str, once: bool, show: &mut dyn FnMut(&Event)) -> Result<Ending> {
+pub fn watch(repo: Repo, board: &str, stay: Stay, show: &mut dyn FnMut(&Event)) -> Result<Ending> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let store = repo.store()?;
     let _if_killed = Will::make(&[&repo.env.exe, &"unwatched", &"--", &repo.checkout(), &board])?;
@@ -84,7 +93,8 @@ pub fn watch(repo: Repo, board: &str, once: bool, show: &mut dyn FnMut(&Event)) 
         jobs: JoinSet::new(),
         subjects: HashMap::new(),
         resting: HashMap::new(),
-        served: once.then(HashSet::new),
+        stay,
+        served: (stay == Stay::OnePass).then(HashSet::new),
         last_error: None,
         show,
     };
@@ -244,10 +254,10 @@ impl Watcher<'_> {
         }
         let others_work =
             snapshot.merging.is_some() || snapshot.seen.values().any(|seen| seen.job.is_some());
-        match self.served {
-            Some(_) => Some(Ending::OnePass),
-            None => (snapshot.watch.socket.is_none() && !decision.moves() && !others_work)
-                .then_some(Ending::Stuck),
+        match self.stay {
+            Stay::OnePass => Some(Ending::OnePass),
+            Stay::WhileMoving => (!decision.moves() && !others_work).then_some(Ending::Stuck),
+            Stay::ToTheEnd => None,
         }
     }
 

@@ -196,7 +196,15 @@ impl<'a> Facts<'a> {
             (None, Some(later)) => {
                 Verdict::busy(State::Waiting, format!("its repair lands with {}", later.label()))
             }
-            (None, None) => self.supervise(run),
+            (None, None) => match self.supervise(run) {
+                // With no watcher to record the finish, this is what people see.
+                Verdict { step: Some(Step::Record(after, event)), .. }
+                    if after.finish.is_some() =>
+                {
+                    landing::finished(self, &after).record(*after, event)
+                }
+                verdict => verdict,
+            },
         }
     }
 }

@@ -201,8 +201,9 @@ pub fn has_variable(pid: i32, name: &str) -> bool {
 pub fn end(list: impl Fn() -> Vec<i32>) -> bool {
     [Signal::SIGTERM, Signal::SIGKILL].into_iter().any(|signal| {
         let pids = list();
-        for &pid in &pids {
-            let _ = kill(Pid::from_raw(pid), signal);
+        // All are stopped first, or a script whose child ends before it would go on to its next line.
+        for signal in [Signal::SIGSTOP, signal, Signal::SIGCONT] {
+            pids.iter().for_each(|&pid| _ = kill(Pid::from_raw(pid), signal));
         }
         pids.is_empty()
             || super::poll::<_, ()>(3000, 20, || Ok(list().is_empty().then_some(())))

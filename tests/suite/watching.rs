@@ -219,3 +219,41 @@ fn the_watcher_does_not_end_before_herdr_lets_it_clean_up() {
     assert!(watcher.wait().success());
     assert!(!world.lane("a").exists());
 }
+
+#[test]
+fn a_detached_watcher_waits_for_a_person_until_it_is_stopped() {
+    let world = World::bare();
+    world.project(BATCH, &["a", "b | User: go"]);
+    world.succeeds(&["run", "--detach", "--headless", "one"]);
+    world.until("the alerts", || world.succeeds(&["log"]).matches("alert").count() == 2);
+    world.succeeds(&["approve", "go"]);
+    world.wait_state("b", "ready");
+    assert_has(world.succeeds(&["stop"]), "stopped the watcher");
+}
+
+#[test]
+fn without_a_watcher_every_row_still_names_its_next_step() {
+    let world = World::bare();
+    world.project(BATCH, &["a"]);
+    world.succeeds(&["run", "--once", "--headless"]);
+    assert_eq!(world.wait_state("a", "ready")["next"], "herdlane merge a");
+    assert_has(world.succeeds(&["send", "a", "more"]), "once a watcher does");
+    assert_eq!(world.status()["rows"][0]["next"], "herdlane run");
+    assert_has(world.fails(&["wait"]), "no watcher runs");
+    world.write(BOARD, board(&["renamed"]));
+    assert_has(&world.status()["notices"], "P1 began in lane a and ends there");
+    assert_has(world.fails(&["status", PLAN]), "there is no table under `## Lanes`");
+}
+
+#[test]
+fn a_stopped_script_does_not_go_on_to_its_next_line() {
+    let world = World::bare();
+    world.project("agent: { command: [sh, -c, 'touch began; sleep 60; touch went-on'] }\n", &["a"]);
+    world.succeeds(&["run", "--once", "--headless"]);
+    for _ in 0..8 {
+        world.until("the worker", || std::fs::remove_file(world.lane("a").join("began")).is_ok());
+        world.succeeds(&["stop", "a"]);
+        assert!(!world.lane("a").join("went-on").exists());
+        world.succeeds(&["restart", "a"]);
+    }
+}

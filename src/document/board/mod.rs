@@ -63,6 +63,7 @@ impl Board {
             table: Table::Unseen,
             table_end: None,
             columns: 0,
+            misplaced: None,
             lanes: HashMap::new(),
             ports: HashMap::new(),
         };
@@ -146,6 +147,8 @@ struct Reader<'a> {
     table: Table,
     table_end: Option<usize>,
     columns: usize,
+    /// The header has a column in another place than the one that is read. This holds every row under it.
+    misplaced: Option<Problem>,
     /// The line that starts each lane.
     lanes: HashMap<String, usize>,
     /// The lane that holds each port.
@@ -210,6 +213,21 @@ impl Reader<'_> {
             _ if is_header || (starts_table && full && is_first) => {
                 self.table = Table::Lanes { columns: cells.len(), interrupted: false };
                 (self.table_end, self.columns) = (Some(self.line_end(line)), cells.len());
+                let places = [
+                    (1, "port"),
+                    (2, "plan"),
+                    (3, "phases"),
+                    (3, "phasen"),
+                    (5, "model"),
+                    (5, "modell"),
+                ];
+                let elsewhere = |&(place, name): &(usize, &'static str)| {
+                    (0..cells.len()).find(|&at| named(at, name)).filter(|_| !named(place, name))
+                };
+                self.misplaced = places.iter().find_map(elsewhere).map(|at| {
+                    let message = "columns are read by their place; order them lane, port, plan, phases, starts after, model";
+                    self.source.error(cells[at].clone(), "column-order", message)
+                });
             }
             _ if starts_table => self.table = Table::Other,
             Table::Lanes { columns, interrupted } => self.row(line, cells, columns, interrupted),
@@ -248,6 +266,7 @@ impl Reader<'_> {
             ..Row::default()
         };
         let whole = |code, message: &str| source.error(line.span.clone(), code, message);
+        row.problems.extend(self.misplaced.clone());
         if interrupted {
             row.problems.push(whole("cut-off-row", "other text cuts this row off from the lanes table; move it into the table, or delete it"));
         } else if line.after_gap && source.text[..line.span.start].trim_end().ends_with('|') {

@@ -168,3 +168,14 @@ fn a_board_without_its_table_or_past_the_limit_is_refused() {
     assert_eq!(first(HEAD), None);
     assert_eq!(first(&format!("{HEAD}{}", "| a |\n".repeat(MAX_ROWS + 1))), Some("too-large"));
 }
+
+#[test]
+fn columns_in_another_order_hold_the_rows_instead_of_losing_a_dependency() {
+    let board = parse(
+        "## Lanes\n\n| Lane | Port | Plan | Phases | Model | Starts after |\n|-|-|-|-|-|-|\n| b | - | p.md | 2 | | a |\n",
+    );
+    assert_eq!(
+        (board.rows[0].problems[0].code, board.rows[0].problems[0].line),
+        ("column-order", 3)
+    );
+}

@@ -147,3 +147,11 @@ fn approvals_match_whatever_their_case_and_spacing() {
     assert!(same_approval("User: Entwürfe", "user :ENTWÜRFE "));
     assert!(!same_approval("User: mockups", "User: mockups 2"));
 }
+
+#[test]
+fn a_remark_that_adds_a_phase_is_not_passed_over() {
+    for cell in ["1 (and 2)", "P1 merged (und P2)", "1 (+ 2)"] {
+        assert!(read(cell).unwrap_err().contains("take it out of its brackets"), "{cell}");
+    }
+    assert_eq!(read("1 (and its 2 tables)").unwrap(), "1");
+}

@@ -154,7 +154,12 @@ pub fn after_bullet(text: &str) -> Option<&str> {
     } else {
         text.strip_prefix(['-', '*', '+'])
     }?;
-    Some(rest.strip_prefix(BLANKS)?.trim_start_matches(BLANKS))
+    // `-[ ]` is no list item to Markdown, but whoever typed it meant a task.
+    Some(
+        rest.strip_prefix(BLANKS)
+            .or(rest.starts_with('[').then_some(rest))?
+            .trim_start_matches(BLANKS),
+    )
 }
 
 pub fn strip_prefix_ignoring_case<'a>(text: &'a str, prefix: &str) -> Option<&'a str> {
