@@ -83,6 +83,8 @@ impl World {
             (self.checker.board.clone(), set_of(&run.phases), || format!("{} starts", run.label()));
         let row = board.iter().find(|row| row.phases == phases).unwrap();
         let (strict, soft) = Self::needs(&board, row);
+        // A row that is put back above one that has started does not stop the lane.
+        let soft = soft & !self.checker.ownerless | row.depends;
         let own = self
             .head(&row.lane)
             .filter(|_| self.config.merge == Merge::Ask)
@@ -131,6 +133,10 @@ impl World {
     }
 
     pub fn check_record(&mut self, before: &Run, after: &Run) {
+        // Feedback goes with the row that got it. The rows above it meet the gate again.
+        if !after.is_live() {
+            self.checker.owing.remove(&after.lane);
+        }
         if let (None, Some(finish), true) = (&before.finish, &after.finish, after.is_live()) {
             let (looked_at, commit) =
                 (self.checker.looked_at, self.commits[finish.parse::<usize>().unwrap()]);
@@ -229,6 +235,8 @@ impl World {
             | Reason::NoForge { .. }
             | Reason::MergeBlocked(_)
             | Reason::Kept(_) => true,
+            // Overloads are tried again for ever, and a person hears of the eighth.
+            Reason::Stalled { last_message, .. } if last_message == "API error" => true,
             // Resumes are bounded.
             _ => self.checker.may_need_a_person || self.checker.deaths > 3,
         };

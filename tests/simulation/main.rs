@@ -115,7 +115,7 @@ fn no_fault_breaks_an_invariant() {
     );
     for (invariant, found) in &breaches {
         println!("{invariant:?} broke {} times", found.len());
-        found.iter().take(8).for_each(|breach| println!("  {breach:.400}"));
+        found.iter().take(100).for_each(|breach| println!("  {breach:.400}"));
     }
     assert!(breaches.is_empty(), "HERDLANE_SEED=<seed> tells one seed's story");
 }

@@ -20,6 +20,17 @@ impl World {
             );
             self.tell(format_args!("{lane}: the operator reads: {reason}"));
             self.check_need(reason);
+            // `send` and `stop` refuse, and name the draft that is in their way.
+            let is_refused = matches!(
+                reason,
+                Reason::Question(_)
+                    | Reason::Stalled { .. }
+                    | Reason::Interrupted
+                    | Reason::TickedElsewhere { .. }
+            );
+            if is_refused && self.agent(lane).is_some_and(|agent| agent.input.is_some()) {
+                self.clear_the_way(lane);
+            }
             match (reason, outcome.run.as_ref().and_then(|run| run.review.pull.as_ref())) {
                 (Reason::Needs { approvals, .. }, _) if !approvals.is_empty() => {
                     self.store.approved = true

@@ -82,8 +82,15 @@ impl Live<'_> {
     fn ordered(&self, order: Order) -> Verdict {
         let pending = Verdict::pending(order.why);
         let dispatch = Verdict { step: Some(Step::Dispatch), ..pending.clone() };
-        if self.lane.launch.as_ref().is_some_and(|launch| launch.order == order.at) {
-            return dispatch;
+        // What was launched only has to be confirmed, unless herdr has put an agent of its own in its place.
+        if self.lane.launch.as_ref().is_some_and(|launch| launch.order == order.at)
+            && !matches!(self.worker, Worker::Agent { restarted: true, .. })
+        {
+            return if self.now < order.not_before {
+                pending.until(order.not_before)
+            } else {
+                dispatch
+            };
         }
         if let Some(limit) = self.limit {
             return Verdict::limited(State::Limited, limit);

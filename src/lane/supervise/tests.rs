@@ -325,3 +325,16 @@ fn a_prompt_that_fails_with_nothing_typed_is_tried_again_but_not_for_ever() {
     });
     assert_eq!((failed, run.halt), (Some(6), Some(Halt::Failed("no answer".into()))));
 }
+
+#[test]
+fn a_launch_that_cannot_be_confirmed_yet_is_not_asked_about_without_a_pause() {
+    let mut scene = Scene::new();
+    scene.run = scene.run.ordered(Why::Resume, scene.now, 0);
+    let order = scene.run.order.unwrap();
+    scene.lane.launch = Some(Launch { order: order.at, ..Launch::default() });
+    scene.run.attempted(order, Dispatched::Later, scene.now);
+    assert_eq!((scene.wait(), scene.said()), (SECOND, "Resume".into()));
+    scene.restart_herdr();
+    scene.reading().input = Input::Draft { text: "also".into(), hinted: false };
+    scene.rests("asking: a draft is in the input box");
+}
