@@ -73,10 +73,10 @@ fn a_coordinator_whose_turn_fails_is_woken_again() {
     world.hold("a");
     let fails = json!({"when": "^herdlane: a", "steps": [{"error": 529}]});
     world.rules(json!([orchestrates(1000), fails]));
-    coordinator(&world);
+    let pane = coordinator(&world);
     world.release("a");
-    let woken = || world.prompts().iter().filter(|line| line.contains("a (P1) ready")).count();
-    world.until("the second line", || woken() >= 2);
+    // Requests would count Claude Code's own retries too.
+    world.until("the second line", || world.screen(&pane).matches("a (P1) ready").count() >= 2);
 }
 
 #[test]
