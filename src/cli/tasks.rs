@@ -106,7 +106,13 @@ pub fn tasks(command: Tasks, env: Env) -> Result<()> {
     let tell = &|line: &str| out::line(line);
     match command {
         Tasks::Show(args) => {
-            let source = tasks::read(&args.file)?;
+            let by_stub = || {
+                let repo = open(env).ok()?;
+                Some(repo.checkout().join(tasks::find(&repo, Some(&args.file)).ok()?))
+                    .filter(|path| path.exists())
+            };
+            let file = if args.file.exists() { None } else { by_stub() };
+            let source = tasks::read(file.as_ref().unwrap_or(&args.file))?;
             let (plan, names) = (TaskPlan::read(&source)?, Names::of(&source.file));
             print(args.json, &plan, || {
                 let path = names.tracker();

@@ -12,9 +12,10 @@ fn with_problems(mut lines: Vec<String>, problems: &[Problem]) -> String {
 
 /// `tracker`: its path and its tasks, if `plan` has one.
 pub fn plan(plan: &TaskPlan, stub: &str, tracker: Option<(&str, &TaskPlan)>) -> String {
-    let (done, total) = plan.progress();
+    let (done, total) = tracker.map_or(plan, |tracker| tracker.1).progress();
+    let ticks = tracker.map(|(path, _)| format!("; its ticks are in {path}")).unwrap_or_default();
     let title = plan.title.as_ref().map_or(stub.into(), |title| format!("{title} ({stub})"));
-    let (mut lines, mut stage) = (vec![format!("{title}: {done} of {total} done")], None);
+    let (mut lines, mut stage) = (vec![format!("{title}: {done} of {total} done{ticks}")], None);
     for task in plan.all_tasks() {
         if std::mem::replace(&mut stage, task.stage_index) != task.stage_index {
             let number = plan.phase_of(task);
@@ -33,10 +34,6 @@ pub fn plan(plan: &TaskPlan, stub: &str, tracker: Option<(&str, &TaskPlan)>) -> 
             task.blocker.as_ref().map(|why| format!("{:10}blocked: {}", "", text::line(why, 500))),
         );
     }
-    lines.extend(tracker.map(|(path, tracker)| {
-        let (done, total) = tracker.progress();
-        format!("\nIts ticks are in {path}: {done} of {total} done")
-    }));
     with_problems(lines, &plan.problems())
 }
 

@@ -39,10 +39,11 @@ fn a_plan_is_shown_with_its_next_task_and_its_tracker() {
     assert_eq!(
         world.succeeds(&["tasks", "show", PLAN]),
         format!(
-            "Loans (loans): 1 of 2 done\n\nStage 1: Model\n    3 [x] One\n\
-             >   4 [ ] Two[2J  {{model=opus budget=0.5}}\n\nIts ticks are in {TRACKER}: 2 of 2 done\n"
+            "Loans (loans): 2 of 2 done; its ticks are in {TRACKER}\n\nStage 1: Model\n    3 [x] One\n\
+             >   4 [ ] Two[2J  {{model=opus budget=0.5}}\n"
         )
     );
+    assert_has(world.succeeds(&["tasks", "show", "loans"]), "Loans (loans): 2 of 2 done");
 }
 
 #[test]
