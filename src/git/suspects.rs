@@ -1,11 +1,15 @@
 //! The paths in a linked worktree that may be changed or untracked, found without starting git.
 //! This only narrows the search: git has the last word on each suspect.
 
+use std::collections::HashMap;
 use std::fs::{self, Metadata};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use gix_ignore::glob::pattern::Case;
+use gix_ignore::glob::search::pattern::List;
+use gix_ignore::search::{Ignore, pattern_matching_relative_path};
 use gix_index::entry::{Flags, Mode};
 use gix_index::{Entry, File, decode, hash};
 
@@ -25,13 +29,17 @@ pub fn suspects(worktree: &Path, branch: &str, tree: &str) -> Option<Vec<String>
     if !as_committed || head.trim_end().strip_prefix("ref: refs/heads/") != Some(branch) {
         return None;
     }
-    let mut search = Search { index: &index, suspects: Vec::new() };
+    let mut search =
+        Search { worktree, index: &index, rules: HashMap::new(), suspects: Vec::new() };
     search.walk(worktree, b"", index.entries())?;
     search.suspects.into_iter().map(|path| String::from_utf8(path).ok()).collect()
 }
 
 struct Search<'a> {
+    worktree: &'a Path,
     index: &'a File,
+    /// The `.gitignore` files that have been needed, by their folders.
+    rules: HashMap<PathBuf, Option<List<Ignore>>>,
     suspects: Vec<Vec<u8>>,
 }
 
@@ -54,12 +62,16 @@ impl Search<'_> {
                 if start < end {
                     self.walk(&found.path(), &[prefix, &lead].concat(), &entries[start..end])?;
                 }
+                // A submodule is a folder with an entry of its own.
+                let is_entry = || entries.binary_search_by(|entry| rest(entry).cmp(name)).is_ok();
                 start < end
+                    || (!is_entry() && self.is_ignored(folder, &[prefix, name].concat(), true)?)
             } else if let Ok(at) = entries.binary_search_by(|entry| rest(entry).cmp(name)) {
                 met[at] = true;
                 self.is_untouched(&entries[at], &found.metadata().ok()?)
             } else {
-                prefix.is_empty() && name == b".git"
+                (prefix.is_empty() && name == b".git")
+                    || self.is_ignored(folder, &[prefix, name].concat(), false)?
             };
             if !is_clear {
                 self.suspect([prefix, name].concat())?;
@@ -67,6 +79,41 @@ impl Search<'_> {
         }
         let mut missing = entries.iter().zip(met).filter(|(_, met)| !met);
         missing.try_for_each(|(entry, _)| self.suspect(entry.path(index).to_vec()))
+    }
+
+    /// By the nearest `.gitignore` that has a word on it. What only the user's own exclude files name is left to git.
+    fn is_ignored(&mut self, folder: &Path, path: &[u8], is_folder: bool) -> Option<bool> {
+        let name_at = path.iter().rposition(|&byte| byte == b'/').map(|slash| slash + 1);
+        for folder in folder.ancestors().take_while(|folder| folder.starts_with(self.worktree)) {
+            if !self.rules.contains_key(folder) {
+                let file = folder.join(".gitignore");
+                let rules = List::from_file(
+                    file,
+                    Some(self.worktree),
+                    false,
+                    &mut Vec::new(),
+                    Ignore::default(),
+                );
+                self.rules.insert(folder.into(), rules.ok()?);
+            }
+            let Some(rules) = &self.rules[folder] else { continue };
+            let ignores = |case| {
+                let found = pattern_matching_relative_path(
+                    rules,
+                    path.into(),
+                    name_at,
+                    Some(is_folder),
+                    case,
+                );
+                found.map(|found| !found.pattern.is_negative())
+            };
+            // core.ignoreCase is not read here, so it must make no difference.
+            match [Case::Sensitive, Case::Fold].map(ignores) {
+                [None, None] => {}
+                verdicts => return Some(verdicts == [Some(true); 2]),
+            }
+        }
+        Some(false)
     }
 
     fn suspect(&mut self, path: Vec<u8>) -> Option<()> {

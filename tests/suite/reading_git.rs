@@ -10,7 +10,8 @@ fn a_narrowed_status_equals_gits_own() {
     for path in ["a", "a-b", "dir/x", "dir/deep/y", "dir.txt", "[id]/*", "-n", "größe"] {
         world.write(path, "same");
     }
-    world.write(".gitignore", "*.log\nbuild/\n");
+    world.write(".gitignore", "*.log\nbuild/\n/top\n");
+    world.write("dir/.gitignore", "!keep.log\n/deep/*.tmp\n");
     let head = world.commit("Files");
     let tree = world.git(&["rev-parse", "HEAD^{tree}"]);
     let changes = [
@@ -18,11 +19,14 @@ fn a_narrowed_status_equals_gits_own() {
         ("touch a dir/x; mkdir empty build; touch build/out dir/run.log", 0),
         ("printf edit >a", 1),
         ("printf edit >'[id]/*'; printf edit >./-n; printf edit >größe", 3),
+        ("touch keep.log dir/keep.log dir/deep/keep.log", 2),
+        ("touch top dir/top dir/a.tmp dir/deep/a.tmp build", 3),
+        ("echo '!*.log' >dir/deep/.gitignore; touch dir/deep/run.log", 2),
         ("chmod +x dir/x", 1),
         ("rm dir/deep/y", 1),
-        ("rm -r dir; touch dir", 3),
+        ("rm -r dir; touch dir", 4),
         ("rm a; mkdir a; touch a/b", 2),
-        ("mv dir ../moved; ln -s ../moved dir", 3),
+        ("mv dir ../moved; ln -s ../moved dir", 4),
         ("mkdir -p new/deep; touch new/deep/z dir/.hidden", 2),
         ("printf edit >a; git add a", 1),
         ("git rm -q --cached a", 2),
