@@ -16,12 +16,12 @@ pub mod ticks;
 pub(crate) mod words;
 pub mod yaml;
 
-pub use board::{Board, MAX_ROWS, NewRow, NewRows, Row};
+pub use board::{Board, NewRow, NewRows, Row};
 pub use headings::{Heading, Headings, Language};
 pub use model::{is_model_alias, read_model};
-pub use needs::{Need, Pick, is_lane_name};
+pub use needs::{Need, Pick};
 pub use phase_id::PhaseId;
-pub use plan::{Checkbox, Entry, MAX_PHASES, Phase, Plan, Progress};
-pub use problem::{Problem, Severity};
+pub use plan::{Checkbox, Phase, Plan, Progress};
+pub use problem::Problem;
 pub use source::{MAX_BYTES, Source};
 pub use words::{approval_key, same_approval};

@@ -17,7 +17,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
 pub use inspect::Status;
-pub use merge::{Conflict, Merged};
+pub use merge::Conflict;
 pub use refs::Refs;
 pub use worktree::Listed;
 

@@ -12,7 +12,7 @@ use std::time::Duration;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-pub use calls::{Agent, Foreground, Pane};
+pub use calls::{Agent, Pane};
 pub use display::{Shown, Workspace};
 pub use setup::shows_toasts;
 

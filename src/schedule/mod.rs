@@ -14,7 +14,7 @@ mod warning;
 
 pub use claims::{Claims, overlap};
 pub use decide::{Action, Decision, Outcome, decide};
-pub use forecast::{Forecast, forecast};
+pub use forecast::forecast;
 pub use graph::{Dependency, Graph, Node, Plans};
 pub use places::wanted_plans;
 pub use snapshot::{Base, Job, Seen, Snapshot};

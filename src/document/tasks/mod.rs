@@ -26,14 +26,11 @@ pub use checklist::{Checklist, Mark, Marks};
 pub use commit::CommitMessage;
 pub use declaration::{Declaration, Routing};
 pub use detect::is_task_plan;
-pub use fields::{Extras, FieldIssue};
 pub use header::{Header, Level};
 pub use injection::{InjectionMode, excerpt};
 pub use names::{Names, is_stub, stub_of};
 pub use notes::Notes;
-pub use plan::{MAX_TASKS, Stage, Task, TaskPlan, UnknownBlock};
+pub use plan::{Task, TaskPlan};
 pub use prerequisites::{Prerequisite, Prerequisites, Tag};
-pub use report::{
-    Blocker, Bug, Change, Claim, Counts, Finding, FindingKind, Report, ReportBody, Signal,
-};
+pub use report::{Bug, Change, Finding, Report, ReportBody};
 pub use settings::Settings;

@@ -1,6 +1,7 @@
 use serde_json::json;
 
 use super::*;
+use crate::document::tasks::plan::MAX_TASKS;
 
 #[test]
 fn lints_name_what_the_format_lets_pass() {

@@ -1,4 +1,4 @@
-//! herdr 0.8.2 and Claude Code in threads of the test, quirks included. `likeness.rs` holds them to the real ones.
+//! herdr 0.8.2 and Claude Code in threads of the test, quirks included. `likeness/` holds them to the real ones.
 
 mod chat;
 mod claude;
