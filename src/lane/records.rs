@@ -150,7 +150,7 @@ pub struct Order {
     pub at: Time,
     pub why: Why,
     pub not_before: Time,
-    /// Attempts whose line was not delivered.
+    /// Attempts that ended in `Dispatched::Missed`.
     pub misses: u32,
 }
 
@@ -160,7 +160,8 @@ pub enum Dispatched {
     Done,
     /// Something is in the way that passes, or that a person is told of.
     Later,
-    /// A line was not delivered, as on a very busy machine. The next attempt goes on where this one stopped.
+    /// A line was not delivered, as on a very busy machine, or herdr cut a launch short.
+    /// The next attempt goes on where this one stopped.
     Missed(String),
     Failed(String),
 }

@@ -137,7 +137,7 @@ impl fmt::Display for Reason {
                 write!(f, "{lack}; last said: {}", text::line(&text::tail(said, 4), 300))
             }
             Self::Stopped(how) => f.write_str(how),
-            Self::Interrupted => f.write_str("a person interrupted the turn"),
+            Self::Interrupted => f.write_str("the turn was interrupted, or its Stop hook was lost"),
             Self::CannotLook(why) | Self::NoForge { why, .. } => write!(f, "could not look: {why}"),
             Self::Pull { text, .. } => f.write_str(text),
             Self::AwaitsMerge => f.write_str("finished"),

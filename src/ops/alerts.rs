@@ -6,17 +6,21 @@ use super::Repo;
 use super::report::Row;
 use crate::error::Result;
 use crate::herdr::Herdr;
-use crate::lane::{Alert, Obstacle, Reason, SECOND, State, Time, Watch};
+use crate::lane::{Alert, MINUTE, Obstacle, Reason, SECOND, State, Time, Watch};
 use crate::schedule::{Decision, Snapshot};
 use crate::store::Store;
 use crate::text;
 
 /// A person at the keyboard answers a dialog or sends a draft sooner than anyone could be told of it.
-fn grace(reason: &Reason) -> Time {
+/// `None` for what nobody is told of.
+fn grace(reason: &Reason) -> Option<Time> {
     match reason {
-        Reason::Obstacle(Obstacle::Draft) => 60 * SECOND,
-        Reason::CannotLook(_) => 15 * SECOND,
-        _ => 2 * SECOND,
+        // A lost Stop hook looks the same as Esc, and then nobody knows that the lane stands.
+        Reason::Interrupted => Some(10 * MINUTE),
+        _ if !reason.needs_attention() => None,
+        Reason::Obstacle(Obstacle::Draft) => Some(MINUTE),
+        Reason::CannotLook(_) => Some(15 * SECOND),
+        _ => Some(2 * SECOND),
     }
 }
 
@@ -46,8 +50,9 @@ impl Herald {
         let mut fresh = Vec::new();
         let mut alerts = BTreeMap::new();
         self.due = None;
-        for (row, reason) in rows.iter().filter_map(|row| {
-            Some((row, row.outcome.reason.as_ref().filter(|reason| reason.needs_attention())?))
+        for (row, reason, grace) in rows.iter().filter_map(|row| {
+            let reason = row.outcome.reason.as_ref()?;
+            Some((row, reason, grace(reason)?))
         }) {
             // A screen's own text changes with every tick of a clock on it.
             let identity =
@@ -67,7 +72,7 @@ impl Herald {
                 Some(known) if known.identity == identity => known.clone(),
                 _ => Alert { identity, summary, since: snapshot.now, logged: false, told: false },
             };
-            let due = alert.since + grace(reason);
+            let due = alert.since + grace;
             if !alert.logged && snapshot.now >= due {
                 alert.logged = true;
                 fresh.push((

@@ -56,7 +56,7 @@ struct Dispatch<'a> {
     lane: Lane,
     run: Run,
     order: Order,
-    /// A line was not delivered.
+    /// A line was not delivered, or herdr cut a launch short.
     missed: bool,
 }
 
@@ -112,7 +112,10 @@ impl Dispatch<'_> {
             }
         }
 
-        self.launch(kind, chat.as_ref(), vacated).map(|()| true)
+        let launched = self.launch(kind, chat.as_ref(), vacated);
+        // herdr can go and come back between two looks at a launch.
+        self.missed = launched.is_err() && panes::worker(self.repo, &self.lane).excuses_launch();
+        launched.map(|()| true)
     }
 
     /// In the lane's `chat`, where that is this row's and the order needs no fresh one.

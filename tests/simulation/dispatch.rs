@@ -54,7 +54,7 @@ impl Sim {
                 Ok(true) => Dispatched::Done,
                 Ok(false) => Dispatched::Later,
                 Err(_) if !world.herdr_is_up => Dispatched::Later,
-                Err(why) if world.place(&expected.lane).is_prompted => Dispatched::Missed(why),
+                Err(why) if world.place(&expected.lane).missed => Dispatched::Missed(why),
                 Err(why) => Dispatched::Failed(why),
             };
             let now = world.now;
@@ -67,7 +67,7 @@ impl Sim {
     async fn carry_out(&self, run: &Run, order: Order) -> Result<bool, String> {
         let (name, key) = (run.lane.as_str(), run.key());
         let (worker, launch, chat, now) = self.with(|world| {
-            world.place(name).is_prompted = false;
+            world.place(name).missed = false;
             let lane = world.store.lanes[name].clone();
             let (worker, chat) = (world.worker(&lane), world.store.chats.get(name).cloned());
             (worker, lane.launch.unwrap_or_default(), chat, world.now)
@@ -90,7 +90,10 @@ impl Sim {
             self.effect(|world| world.take_in(name)).await;
             self.effect(|world| {
                 let head = world.place(name).head.map(|head| head.to_string());
-                world.update(&key, |run| run.fork = run.fork.take().or(head));
+                world.update(&key, |run| {
+                    run.tries.head = head.clone().unwrap_or_default();
+                    run.fork = run.fork.take().or(head);
+                });
             })
             .await;
         }
@@ -120,7 +123,12 @@ impl Sim {
             })
             .await;
         }
-        self.launch(run, order.at, resume, text).await.map(|()| true)
+        let launched = self.launch(run, order.at, resume, text).await;
+        self.with(|world| {
+            let lane = world.store.lanes[name].clone();
+            world.place(name).missed = launched.is_err() && world.worker(&lane).excuses_launch();
+        });
+        launched.map(|()| true)
     }
 
     async fn launch(
@@ -192,7 +200,7 @@ impl Sim {
             });
         })
         .await;
-        self.with(|world| world.place(&run.lane).is_prompted = true);
+        self.with(|world| world.place(&run.lane).missed = true);
         let text = line(order.why).unwrap_or_default();
         let Err(error) =
             self.deliver(&run.lane, order.at, text, order.why.needs_fresh_chat()).await

@@ -166,6 +166,10 @@ impl Sim {
             world.store.lanes.get_mut(lane).unwrap().kept = Some(kept);
         };
         if !self.with(|world| world.is_closable(lane, false)) {
+            if !self.with(|world| world.herdr_is_up) {
+                // The job fails, and the watcher starts it again after a while.
+                return self.pause(SECOND..2 * SECOND).await;
+            }
             return self.effect(keep).await;
         }
         self.effect(|world| world.close_pane(lane)).await;

@@ -147,7 +147,10 @@ impl World {
             world.herdr_is_up = true;
             for (session, lane) in sessions.into_iter().filter(|entry| resumes && entry.0.is_some())
             {
-                world.start_agent(&lane, session, None, false);
+                // Some panes come back without a terminal, and so with no agent.
+                if !world.dice.one_in(4) {
+                    world.start_agent(&lane, session, None, false);
+                }
             }
             world.notice(SECOND);
         });

@@ -41,8 +41,8 @@ pub struct Place {
     /// The batch worker's process.
     pub batch: Option<u32>,
     pub intent: Intent,
-    /// The running attempt prompts the agent that is there, and launches none.
-    pub is_prompted: bool,
+    /// If the running attempt fails, it is made again.
+    pub missed: bool,
 }
 
 #[derive(Clone, Default)]

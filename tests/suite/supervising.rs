@@ -192,7 +192,7 @@ fn what_a_person_interrupts_or_ends_stays_so_until_restart() {
     world.until("the second request", || world.requests().len() == 2);
     let pane = pane(&world, "working");
     world.press(&pane, &["esc"]);
-    world.until("the interruption", || watcher.output().contains("a person interrupted the turn"));
+    world.until("the interruption", || watcher.output().contains("the turn was interrupted"));
     world.submit(&pane, "/exit");
     world.until("the exit", || watcher.output().contains("a person ended the agent"));
     assert_eq!((world.states(), world.prompts().len()), (vec!["stopped".into()], 1));

@@ -29,6 +29,16 @@ impl Worker {
             || matches!(self, Self::Agent { reading, .. } if reading.is_running())
     }
 
+    /// Whether herdr, and not the worker, may be why a launch was not seen to succeed.
+    pub fn excuses_launch(&self) -> bool {
+        matches!(
+            self,
+            Self::Agent { restarted: true, .. }
+                | Self::Absent { restarted: true }
+                | Self::Unknown(_)
+        )
+    }
+
     /// What stands in the way and can pass with no sign to herdr or a hook.
     pub fn hindrance(&self) -> Option<&'static str> {
         match self {

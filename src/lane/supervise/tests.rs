@@ -259,7 +259,7 @@ fn an_interrupted_turn_stays_so_even_after_a_herdr_restart() {
     scene.now += MINUTE;
     scene.show(Turn::Over { since: scene.now });
     assert_eq!(scene.wait(), SECOND);
-    scene.rests("stopped: a person interrupted the turn");
+    scene.rests("stopped: the turn was interrupted, or its Stop hook was lost");
     scene.restart_herdr();
     assert_eq!(scene.said(), "Relaunch");
 }
