@@ -164,3 +164,14 @@ impl Herald {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_turn_that_stays_interrupted_is_told_of_and_a_stop_by_hand_is_not() {
+        assert_eq!(grace(&Reason::Interrupted), Some(10 * MINUTE));
+        assert_eq!(grace(&Reason::Stopped("stopped by hand")), None);
+    }
+}

@@ -3,6 +3,7 @@
 use std::fs;
 use std::net::TcpListener;
 
+use nix::sys::signal::Signal;
 use serde_json::json;
 
 use crate::support::project::{BATCH, BOARD, PLAN, assert_has, board, plan, printed};
@@ -101,6 +102,22 @@ fn a_slow_shell_is_waited_for_in_the_same_pane() {
         world.succeeds(&["run", "--once"]);
         assert!(text(&world.wait_state("a", "ready")["pane"]).ends_with(":p1"));
     }
+}
+
+#[test]
+fn a_launch_is_made_again_if_herdr_restarts_between_two_looks_at_it() {
+    let world = World::new();
+    world.project("merge: auto\n", &["a"]);
+    world.shell_rc("claude() { touch ~/launched; sleep 60; }");
+    let mut watcher = world.spawn(&["run"]);
+    world.until("the launch", || world.home.join("launched").exists());
+    watcher.signal(Signal::SIGSTOP);
+    world.shell_rc("");
+    world.restart_herdr();
+    watcher.signal(Signal::SIGCONT);
+    world.wait_state("a", "merged");
+    assert!(watcher.wait().success());
+    assert_eq!(world.prompts().len(), 1);
 }
 
 #[test]
