@@ -108,11 +108,16 @@ fn a_slow_shell_is_waited_for_in_the_same_pane() {
 fn a_launch_is_made_again_if_herdr_restarts_between_two_looks_at_it() {
     let world = World::new();
     world.project("merge: auto\n", &["a"]);
-    world.shell_rc("claude() { touch ~/launched; sleep 60; }");
+    // The first launch meets a program that hangs.
+    let (claude, aside) = (world.root.join("bin/claude"), world.root.join("claude"));
+    let is_installed = std::fs::rename(&claude, &aside).is_ok();
+    world.script(&claude, r#"rm "$0"; touch ~/launched; sleep 60"#);
     let mut watcher = world.spawn(&["run"]);
     world.until("the launch", || world.home.join("launched").exists());
     watcher.signal(Signal::SIGSTOP);
-    world.shell_rc("");
+    if is_installed {
+        std::fs::rename(aside, claude).unwrap();
+    }
     world.restart_herdr();
     watcher.signal(Signal::SIGCONT);
     world.wait_state("a", "merged");
