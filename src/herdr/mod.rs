@@ -7,7 +7,7 @@ mod setup;
 use std::io::{BufRead, BufReader, Write};
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -19,6 +19,8 @@ pub use setup::shows_toasts;
 use crate::error::{Error, Result};
 
 const OLDEST: [u32; 3] = [0, 8, 2];
+/// A connect takes about 15 µs, and over 60 when herdr's thread runs before it returns.
+const UNINTERRUPTED: Duration = Duration::from_micros(45);
 const TIMEOUT: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Debug, PartialEq)]
@@ -64,7 +66,7 @@ impl Herdr {
         let request =
             format!("{}\n", json!({"id": "herdlane", "method": method, "params": params}));
         let exchange = || -> std::io::Result<Value> {
-            let mut stream = UnixStream::connect(&self.socket)?;
+            let mut stream = self.connect()?;
             stream.write_all(request.as_bytes())?;
             // macOS refuses this once the peer has answered and closed; the read then cannot block.
             let _ = stream.set_read_timeout(Some(TIMEOUT));
@@ -84,6 +86,18 @@ impl Herdr {
         let part = reply.pointer_mut(&format!("/result{pointer}")).map(Value::take);
         part.and_then(|part| serde_json::from_value(part).ok())
             .ok_or_else(|| unreachable(format!("an unreadable reply to {method}")))
+    }
+
+    /// A slow connect means that herdr ran in between, found no request and is asleep. Another is quicker than waiting.
+    fn connect(&self) -> std::io::Result<UnixStream> {
+        for _ in 0..3 {
+            let start = Instant::now();
+            let stream = UnixStream::connect(&self.socket)?;
+            if start.elapsed() < UNINTERRUPTED {
+                return Ok(stream);
+            }
+        }
+        UnixStream::connect(&self.socket)
     }
 
     fn tell(&self, method: &'static str, params: Value) -> Reply<()> {

@@ -58,7 +58,8 @@ pub fn ignored_files(repo: &Repo, git: &Git) -> Result<Vec<String>> {
 
 /// One reason for each kind of thing that only this worktree has. Its branch is judged apart.
 pub fn of(repo: &Repo, lane: &Lane) -> Result<Vec<String>> {
-    let (git, status) = (Git::at(&lane.worktree), work::inspect(lane)?);
+    let git = work::worktree(lane)?;
+    let status = git.status()?;
     let mut ignored = ignored_files(repo, &git)?;
     let placed = placed::of(repo, lane)?;
     ignored.retain(|path| !is_replaceable(repo, lane, &placed, path));

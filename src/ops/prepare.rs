@@ -100,28 +100,29 @@ pub fn add_worktree(repo: &Repo, path: &Path, at: &str) -> Result<()> {
 
 /// Brings `commit`, the tip of the branch `name`, into the lane. False where that needs the worker: a conflict, or edits in the way.
 pub fn take_in(repo: &Repo, store: &Store, lane: &Lane, name: &str, commit: &str) -> Result<bool> {
-    let (git, status) = (Git::at(&lane.worktree), work::inspect(lane)?);
-    if status.branch.as_ref() != Some(&lane.branch) {
+    let git = work::worktree(lane)?;
+    let (head, branch) = (git.head()?, git.current_branch()?);
+    if branch.as_ref() != Some(&lane.branch) {
         return Err(Error::new(format!("{} is not on {}", lane.worktree.display(), lane.branch))
             .next("switch it back"));
     }
-    if status.head == commit || git.is_ancestor(commit, &status.head)? {
+    if head == commit || git.is_ancestor(commit, &head)? {
         return Ok(true);
     }
-    if git.is_ancestor(&status.head, commit)? {
+    if git.is_ancestor(&head, commit)? {
         return Ok(git.fast_forward(commit).is_ok());
     }
-    let squashed = proof::squashed(repo, store, &lane.name, &status.head, commit)?;
-    if squashed.as_ref() == Some(&status.head) {
+    let squashed = proof::squashed(repo, store, &lane.name, &head, commit)?;
+    if squashed.as_ref() == Some(&head) {
         return Ok(git.move_to(&lane.branch, commit).is_ok());
     }
     let theirs = proof::graft(repo, commit, squashed.as_deref())?;
-    let Combined::Tree(tree) = combine(repo, &status.head, &theirs)? else {
+    let Combined::Tree(tree) = combine(repo, &head, &theirs)? else {
         return Ok(false);
     };
     let merge = git.commit_tree(
         &tree,
-        &[&status.head, commit],
+        &[&head, commit],
         &format!("Merge branch '{name}' into {}", lane.branch),
     )?;
     Ok(git.fast_forward(&merge).is_ok())

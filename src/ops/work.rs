@@ -152,14 +152,9 @@ impl Workbench {
 }
 
 /// Without its `.git` file, git would answer for whatever repository lies around the folder.
-fn worktree(lane: &Lane) -> Result<Git> {
+pub fn worktree(lane: &Lane) -> Result<Git> {
     match lane.worktree.join(".git").exists() {
         true => Ok(Git::at(&lane.worktree)),
         false => Err(Error::new(format!("the worktree {} is gone", lane.worktree.display()))),
     }
-}
-
-/// By git alone, for whatever goes on to change or remove the worktree.
-pub fn inspect(lane: &Lane) -> Result<Status> {
-    worktree(lane)?.status()
 }
