@@ -40,7 +40,7 @@ pub fn handover() {
         ["herdlane handover", blind].into_iter().chain(script.as_deref()).collect();
     let round =
         |_| commands.iter().map(|command| hand_over(&world, &pane, command)).collect::<Vec<_>>();
-    let rounds: Vec<_> = (0..11).map(round).collect();
+    let rounds: Vec<_> = (0..9).map(round).collect();
     let time = |at: usize| median(rounds.iter().map(|round| round[at]).collect());
     let peers: Vec<_> = script.iter().map(|_| ("the script", time(2))).collect();
     report("Hand-over", time(0), &peers);
@@ -92,7 +92,7 @@ pub fn start() {
         let ours = time(|world| drop(world.succeeds(&["run", "--once"])))?;
         Some((ours, time(|world| LANES.iter().for_each(|lane| lane_after_lane(world, lane)))?))
     };
-    let Some((ours, theirs)) = (0..5).map(round).collect::<Option<(Vec<_>, Vec<_>)>>() else {
+    let Some((ours, theirs)) = (0..3).map(round).collect::<Option<(Vec<_>, Vec<_>)>>() else {
         return;
     };
     report("Four lanes started", median(ours), &[("herdr's CLI, lane after lane", median(theirs))]);

@@ -57,7 +57,12 @@ pub fn table() {
             ("`git status`, two at a time", vec!["sh", "-c", git]),
         ];
         lines.extend(wt.as_deref().map(|wt| ("`wt list`", vec![wt, "list"])));
-        lines.extend(workmux.as_deref().map(|workmux| ("`workmux list`", vec![workmux, "list"])));
+        // Only its JSON says whether a worktree is dirty.
+        lines.extend(
+            workmux
+                .as_deref()
+                .map(|workmux| ("`workmux list --json`", vec![workmux, "list", "--json"])),
+        );
         let commands: Vec<&[&str]> = lines.iter().map(|line| &line.1[..]).collect();
         let times = side_by_side(&world, &commands, 21);
         let peers: Vec<_> =

@@ -11,7 +11,7 @@ use super::pulse::{POLL, Pulse};
 use super::record::record;
 use super::{Observer, Repo, coordinator, dispatch, land, remove, review, sidebar};
 use crate::error::{Error, Result};
-use crate::lane::{SECOND, Time};
+use crate::lane::{Run, SECOND, Time, Why};
 use crate::schedule::{self, Action, Decision, Snapshot};
 use crate::store::{Event, Store};
 use crate::sys::process::Will;
@@ -182,6 +182,10 @@ impl Watcher<'_> {
             }
             self.resting.retain(|_, until| snapshot.now < *until);
             for action in &decision.actions {
+                // Closing an agent's pane blocks herdr for most of a second, so launches go first.
+                if matches!(action, Action::Clean(_)) && self.is_launching(&snapshot) {
+                    continue;
+                }
                 let (repo, action) = (self.observer.repo.clone(), action.clone());
                 let board = self.observer.board.clone();
                 self.spawn(subject(&action), move || match action {
@@ -215,6 +219,14 @@ impl Watcher<'_> {
             )?;
             return Ok((snapshot, decision));
         }
+    }
+
+    fn is_launching(&self, snapshot: &Snapshot) -> bool {
+        let begins = |run: &&Run| run.order.is_some_and(|order| order.why == Why::Begin);
+        let has_job = |run: &Run| {
+            self.subjects.values().any(|subject| *subject == Subject::Lane(run.lane.clone()))
+        };
+        snapshot.runs.iter().filter(begins).any(has_job)
     }
 
     fn spawn(&mut self, subject: Subject, job: impl FnOnce() -> Result<()> + Send + 'static) {
