@@ -123,7 +123,7 @@ pub fn watcher() {
             .map(|process| (process.accumulated_cpu_time(), process.memory()))
             .unwrap()
     };
-    let (before, span) = (look(), Duration::from_secs(130));
+    let (before, span) = (look(), Duration::from_secs(300));
     sleep(span);
     let after = look();
     let share = (after.0 - before.0) as f64 / milliseconds(span) * 100.0;

@@ -14,7 +14,7 @@ use crate::sys::{self, Lock, files};
 const MANY: usize = 8;
 /// How often every worktree is read while the table changes, and while it does not.
 const BUSY: Time = 10 * SECOND;
-const QUIET: Time = 2 * MINUTE;
+const QUIET: Time = 5 * MINUTE;
 
 #[derive(Default, Serialize, Deserialize)]
 struct LastLook {

@@ -145,6 +145,9 @@ impl Watcher<'_> {
                     sys::now() + 2 * POLL
                 }
             };
+            if self.subjects.is_empty() {
+                sys::release_memory();
+            }
             loop {
                 let nap = Duration::from_millis((until - sys::now()).clamp(0, GLANCE) as u64);
                 tokio::select! {

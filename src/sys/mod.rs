@@ -21,6 +21,15 @@ pub fn sleep(milliseconds: u64) {
     thread::sleep(Duration::from_millis(milliseconds));
 }
 
+/// glibc keeps what each finished thread has freed, which a process that runs for days should give back.
+pub fn release_memory() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: it takes the allocator's own locks, and touches only free memory.
+    unsafe {
+        nix::libc::malloc_trim(0)
+    };
+}
+
 /// Asks every `step` milliseconds until there is an answer, for at most `limit`.
 pub fn poll<T, E>(
     limit: i64,
