@@ -95,7 +95,8 @@ pub fn add_worktree(repo: &Repo, path: &Path, at: &str) -> Result<()> {
     if let Ok(inside) = path.strip_prefix(repo.checkout()) {
         include::exclude(repo, &repo.git, &[inside.to_string_lossy().into()])?;
     }
-    repo.git.add_worktree(path, at)
+    // git's own background maintenance takes no turn, and can prune a worktree in the instant of its registration.
+    repo.git.add_worktree(path, at).or_else(|_| repo.git.add_worktree(path, at))
 }
 
 /// Brings `commit`, the tip of the branch `name`, into the lane. False where that needs the worker: a conflict, or edits in the way.
