@@ -98,7 +98,7 @@ pub fn start() {
     report("Four lanes started", median(ours), &[("herdr's CLI, lane after lane", median(theirs))]);
 }
 
-/// Half of the lanes wait for the model, and the others for a person: one of them in a dialog.
+/// Half of the lanes wait for a long command, and the others for a person: one of them in a dialog.
 pub fn watcher() {
     let Some(world) = real_world() else { return };
     let lanes: Vec<String> = (0..32).map(|lane| format!("l{lane}")).collect();
@@ -107,7 +107,7 @@ pub fn watcher() {
     world.rules(json!([
         {"when": "lane l0,", "steps": [asks()]},
         {"when": r"lane l\d*[02468],", "steps": [{"say": "Shall I?"}]},
-        {"when": "", "steps": [{"say": "Later.", "wait": 590}]},
+        {"when": "", "steps": [{"tool": "Bash", "input": {"command": "tail -f /dev/null", "timeout": 600_000}}]},
     ]));
     let mut starter = world.spawn(&["run"]);
     (1..=32)
