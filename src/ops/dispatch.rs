@@ -56,7 +56,7 @@ struct Dispatch<'a> {
     lane: Lane,
     run: Run,
     order: Order,
-    /// A line was not delivered, or herdr cut a launch short.
+    /// A line was not delivered, or a launch was cut short.
     missed: bool,
 }
 
@@ -113,8 +113,11 @@ impl Dispatch<'_> {
         }
 
         let launched = self.launch(kind, chat.as_ref(), vacated);
-        // herdr can go and come back between two looks at a launch.
-        self.missed = launched.is_err() && panes::worker(self.repo, &self.lane).excuses_launch();
+        // herdr can go and come back between two looks at a launch, and a kill, which the shell reports, is no wrong flag.
+        self.missed = launched.as_ref().is_err_and(|error| {
+            error.cause.to_lowercase().contains("killed")
+                || panes::worker(self.repo, &self.lane).excuses_launch()
+        });
         launched.map(|()| true)
     }
 

@@ -52,8 +52,9 @@ fn every_row_is_merged_once_and_nothing_is_left() {
             if git diff --quiet HEAD -- {PLAN}; then herdlane brief | grep -q '^- \[ \]' && {WORK}; else git add -A; git commit -qm Again; fi
         fi; true"#
     );
-    let full = |tokens: u64| json!({"bash": "true", "tokens": tokens});
-    let steps = json!([{"bash": work, "wait": 1}, full(60_000), full(61_000), {"say": "My note.", "wait": 1}]);
+    // Claude Code writes its transcript, which has the token counts, a moment late.
+    let full = |tokens: u64| json!({"bash": "true", "tokens": tokens, "wait": 0.5});
+    let steps = json!([{"bash": work, "wait": 1}, full(60_000), full(61_000), {"say": "My note.", "tokens": 62_000, "wait": 1}]);
     world.rules(json!([{"when": "herdlane:", "steps": steps}]));
 
     let (start, mut watcher, mut mishaps) = (Instant::now(), world.spawn(&["run"]), [0; 3]);
