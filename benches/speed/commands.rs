@@ -7,10 +7,13 @@ use crate::support::World;
 use crate::support::project::{BOARD, board};
 use crate::worktrees::busy_lanes;
 
+fn line(command: &str) -> Vec<&str> {
+    ["herdlane"].into_iter().chain(command.split(' ')).collect()
+}
+
 fn each(world: &World, size: &str, commands: &[&str]) {
     for command in commands {
-        let line: Vec<&str> = ["herdlane"].into_iter().chain(command.split(' ')).collect();
-        report(&format!("`{command}`, {size}"), side_by_side(world, &[&line], 11)[0], &[]);
+        report(&format!("`{command}`, {size}"), side_by_side(world, &[&line(command)], 11)[0], &[]);
     }
 }
 
@@ -95,8 +98,7 @@ pub fn lanes() {
         );
         hook(&world, lanes * 100);
         for command in ["stop l1", "restart l1"] {
-            let line: Vec<&str> = ["herdlane"].into_iter().chain(command.split(' ')).collect();
-            report(&format!("`{command}`, {size}, one run"), once(&world, &line, ""), &[]);
+            report(&format!("`{command}`, {size}, one run"), once(&world, &line(command)), &[]);
         }
     }
 }

@@ -21,18 +21,18 @@ pub fn median(mut times: Vec<f64>) -> f64 {
 }
 
 /// From start to exit, with the output read. The command must succeed.
-pub fn once(world: &World, line: &[&str], input: &str) -> f64 {
+pub fn once(world: &World, line: &[&str]) -> f64 {
     let mut command = world.plain_command(line[0]);
     command.args(&line[1..]);
     timed(|| {
-        let output = herdlane::sys::process::output(&mut command, input.as_bytes()).unwrap();
+        let output = herdlane::sys::process::output(&mut command, b"").unwrap();
         assert!(output.status.success(), "{line:?}: {output:?}");
     })
 }
 
 /// The commands' medians. They take turns, so that a busy moment hits all of them.
 pub fn side_by_side(world: &World, lines: &[&[&str]], rounds: usize) -> Vec<f64> {
-    let round = |_| lines.iter().map(|line| once(world, line, "")).collect::<Vec<_>>();
+    let round = |_| lines.iter().map(|line| once(world, line)).collect::<Vec<_>>();
     let rounds: Vec<_> = (0..=rounds).map(round).skip(1).collect();
     (0..lines.len()).map(|at| median(rounds.iter().map(|round| round[at]).collect())).collect()
 }

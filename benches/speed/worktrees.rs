@@ -86,7 +86,7 @@ pub fn dependant() {
             fill(&world, files);
             world.project(&format!("merge: {merge}\n"), &["a", "b | a merged"]);
             world.hold("b");
-            let bare = once(&world, &["git", "worktree", "add", "-q", "--detach", "../plain"], "");
+            let bare = once(&world, &["git", "worktree", "add", "-q", "--detach", "../plain"]);
             let _watcher = world.spawn(&["run"]);
             if merge == "ask" {
                 world.wait_state("a", "ready");

@@ -34,6 +34,11 @@ pub struct Edit {
 }
 
 impl Work {
+    /// The files that the lane changes, committed or not.
+    pub fn touched(&self) -> impl Iterator<Item = &str> {
+        self.changed.iter().chain(self.uncommitted.iter().flatten()).map(String::as_str)
+    }
+
     /// The lane's committed copy of a plan.
     pub fn plan(&self, path: &str) -> Option<&Result<Arc<Plan>, String>> {
         self.edits.iter().find(|edit| edit.path == path).map(|edit| &edit.after)

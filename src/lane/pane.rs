@@ -94,6 +94,11 @@ impl Reading {
         }
     }
 
+    /// Whether the screen shows an input box or a dialog, as it does once the agent has started.
+    pub fn is_drawn(&self) -> bool {
+        !matches!(self.input, Input::Covered { dialog: false, .. })
+    }
+
     pub fn is_running(&self) -> bool {
         matches!(self.turn, Turn::Running(_))
     }

@@ -43,12 +43,7 @@ impl Eyes {
 
     /// Gives an agent that is starting, as after a herdr restart, the time to show its input box or a dialog.
     pub fn look_once_drawn(&mut self) -> Look {
-        let drawn = |look: &Look| {
-            !matches!(
-                look,
-                Look::Agent(Reading { input: Input::Covered { dialog: false, .. }, .. })
-            )
-        };
+        let drawn = |look: &Look| !matches!(look, Look::Agent(reading) if !reading.is_drawn());
         let look = sys::poll::<_, ()>(15 * SECOND, 100, || Ok(Some(self.look()).filter(drawn)));
         look.ok().flatten().unwrap_or_else(|| self.look())
     }

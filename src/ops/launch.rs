@@ -9,7 +9,7 @@ use super::{Repo, panes};
 use crate::claude;
 use crate::error::{Error, Result};
 use crate::herdr::{Herdr, Pane};
-use crate::lane::{Chat, Input, Lane, Launch, Look, Run, SECOND, Time, WorkerKind};
+use crate::lane::{Chat, Lane, Launch, Look, Run, SECOND, Time, WorkerKind};
 use crate::store::Store;
 use crate::sys::{self, files, process};
 use crate::text;
@@ -76,7 +76,7 @@ impl Launcher<'_> {
         confirm(herdr, &pane, claude::PROGRAM, || {
             turn += 1;
             // Hooks can be off, and none fires under a start-up dialog.
-            let mut shows = || matches!(eyes.look(), Look::Agent(reading) if !matches!(reading.input, Input::Covered { dialog: false, .. }));
+            let mut shows = || matches!(eyes.look(), Look::Agent(reading) if reading.is_drawn());
             Ok(self.store.get::<Chat>(&self.run.lane)?.is_some_and(|chat| chat.started_at >= at)
                 || (turn % 5 == 0 && shows()))
         })

@@ -95,8 +95,7 @@ impl Overview {
             let timing = timings.0.get(&key).filter(|it| it.seen == entry.state.to_string());
             let boxes = entry.phases.iter().filter_map(|phase| Some(row.plan()?.boxes(phase)));
             let work = snapshot.work(row.lane()).filter(|_| newest).into_iter();
-            let changed =
-                work.flat_map(|work| work.changed.iter().chain(work.uncommitted.iter().flatten()));
+            let changed = work.flat_map(|work| work.touched());
             Item {
                 socket: snapshot.lanes.get(row.lane()).and_then(|lane| lane.socket.clone()),
                 since: timing.map(|timing| timing.since),
@@ -104,7 +103,7 @@ impl Overview {
                 open_boxes: (boxes.flatten().filter(|item| !item.ticked))
                     .map(|item| item.text.clone())
                     .collect(),
-                changed: changed.collect::<BTreeSet<_>>().into_iter().cloned().collect(),
+                changed: changed.collect::<BTreeSet<_>>().into_iter().map(Into::into).collect(),
                 approvals: match &outcome.reason {
                     Some(Reason::Needs { approvals, .. }) => approvals.clone(),
                     _ => Vec::new(),

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Claims, Snapshot};
 use crate::document::ticks;
-use crate::lane::{Edit, Work};
+use crate::lane::Edit;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Warning {
@@ -50,7 +50,8 @@ pub fn warnings(snapshot: &Snapshot) -> BTreeMap<&str, Warning> {
         };
         let (squashed, own) = (squashed_writes(snapshot, name), lane.claims.clone());
         let (squashed, own) = (squashed.coverage(), own.coverage());
-        lane.files = touched(work)
+        lane.files = work
+            .touched()
             .filter(|path| !snapshot.plans.contains_key(*path) && !inherited(path))
             .filter(|path| own(path) || !squashed(path))
             .collect();
@@ -67,10 +68,6 @@ fn squashed_writes(snapshot: &Snapshot, lane: &str) -> Claims {
     let under = runs().filter(|run| run.landed_at > begun);
     let claims = under.filter_map(|run| Some(Claims::of(snapshot.plan(&run.plan)?, &run.phases)));
     Claims { writes: claims.flat_map(|claims| claims.writes).collect(), ..Claims::default() }
-}
-
-fn touched(work: &Work) -> impl Iterator<Item = &str> {
-    work.changed.iter().chain(work.uncommitted.iter().flatten()).map(String::as_str)
 }
 
 fn rewords(edit: &Edit) -> bool {
