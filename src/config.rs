@@ -34,7 +34,7 @@ pub struct Config {
     pub max_repairs: u32,
     /// Further ignored folders that clean-up may delete.
     pub disposable: Vec<String>,
-    pub agent: Agent,
+    pub agent: AgentSettings,
     pub handover: Handover,
     pub plans: Plans,
     pub response_language: Option<String>,
@@ -52,8 +52,8 @@ pub enum Merge {
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Agent {
-    /// A batch worker in place of Claude Code, unless empty.
+pub struct AgentSettings {
+    /// A batch worker in place of an agent, unless empty.
     pub command: Vec<String>,
     pub args: Vec<String>,
     pub permission_mode: Option<String>,
@@ -99,7 +99,7 @@ impl Default for Config {
             probe_timeout_s: 30,
             max_repairs: 3,
             disposable: Vec::new(),
-            agent: Agent::default(),
+            agent: AgentSettings::default(),
             handover: Handover {
                 at_tokens: 150_000,
                 idle_timeout_s: 900,

@@ -6,13 +6,30 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Error {
+    pub kind: Kind,
     pub cause: String,
     pub next: Option<String>,
 }
 
+/// What code may act on. The words are only for people.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Kind {
+    Other,
+    /// A line did not reach an agent, or a call did not reach herdr. Another attempt may succeed.
+    Undelivered,
+    /// A worker's command ended before the worker had begun, and left its shell free.
+    EndedEarly,
+    /// The base fails the gate by itself.
+    RedBase,
+}
+
 impl Error {
     pub fn new(cause: impl Display) -> Self {
-        Self { cause: cause.to_string(), next: None }
+        Self { kind: Kind::Other, cause: cause.to_string(), next: None }
+    }
+
+    pub fn of_kind(self, kind: Kind) -> Self {
+        Self { kind, ..self }
     }
 
     pub fn next(self, step: impl Display) -> Self {

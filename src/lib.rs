@@ -1,21 +1,33 @@
 //! herdlane runs a Markdown board of lanes to the end. `docs/architecture.md` maps the modules.
 
+pub mod agent;
 pub mod check;
-pub mod claude;
 pub mod cli;
+pub mod commands;
+pub mod commit;
 pub mod config;
+pub mod diagnosis;
 pub mod document;
 pub mod error;
 pub mod forge;
 pub mod git;
 pub mod handover;
 pub mod herdr;
+pub mod history;
 pub mod kit;
+pub mod landing;
 pub mod lane;
-pub mod ops;
+pub mod observe;
+pub mod pane;
+pub mod plans;
 pub mod pull;
+pub mod repo;
+pub mod report;
 pub mod schedule;
 pub mod store;
 pub mod sys;
 pub mod text;
 pub mod view;
+pub mod watcher;
+pub mod worker;
+pub mod workspace;

@@ -2,15 +2,17 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::commit::CommitId;
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct PullRequest {
     pub number: u64,
     pub url: String,
     pub state: PullState,
-    pub head: String,
+    pub head: CommitId,
     /// What the merge made on the base: a merge commit, a squash, or the last rebased commit.
-    pub merge_commit: Option<String>,
+    pub merge_commit: Option<CommitId>,
     /// `None` while the forge is still working that out.
     pub mergeable: Option<bool>,
     pub checks: Checks,
@@ -68,9 +70,9 @@ impl PullRequest {
     }
 
     /// A forge hears of a push a moment late. What it says of another commit than `tip` does not hold for `tip`.
-    pub fn at(self, tip: &str) -> Self {
-        match self.is_open() && self.head != tip {
-            true => Self { head: tip.into(), mergeable: None, checks: Checks::default(), ..self },
+    pub fn at(self, tip: &CommitId) -> Self {
+        match self.is_open() && self.head != *tip {
+            true => Self { head: tip.clone(), mergeable: None, checks: Checks::default(), ..self },
             false => self,
         }
     }
@@ -79,9 +81,9 @@ impl PullRequest {
 /// What a row has offered for review, and what came of it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Review {
+pub struct Submission {
     /// The finish that last passed the gate.
-    pub gated: Option<String>,
+    pub gated: Option<CommitId>,
     pub offer: Option<Offer>,
     /// As last seen.
     pub pull: Option<PullRequest>,
@@ -93,11 +95,11 @@ pub struct Review {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Offer {
-    pub finish: String,
+    pub finish: CommitId,
     /// The finish, or a merge of it with the base or with other people's commits.
-    pub pushed: String,
+    pub pushed: CommitId,
     /// The commit of the base that it merges with.
-    pub base: String,
+    pub base: CommitId,
     pub at: i64,
 }
 
@@ -106,7 +108,7 @@ pub const FIRST_CHECK: i64 = 30_000;
 /// How long a red check waits for the others, so that one repair sees them all.
 const STRAGGLERS: i64 = 10 * 60_000;
 
-impl Review {
+impl Submission {
     pub fn is_open(&self) -> bool {
         self.pull.as_ref().is_some_and(PullRequest::is_open)
     }
@@ -124,12 +126,53 @@ impl Review {
     }
 
     /// Whether the forge lacks this finish, or a base that it was not tried on conflicts or may mend its checks.
-    pub fn needs_push(&self, finish: &str, base: &str) -> bool {
+    pub fn needs_push(&self, finish: &CommitId, base: &CommitId) -> bool {
         let (Some(pull), Some(offer)) = (&self.pull, &self.offer) else { return true };
-        offer.finish != finish
+        offer.finish != *finish
             || !pull.is_open()
-            || ((pull.mergeable == Some(false) || self.excused) && offer.base != base)
+            || ((pull.mergeable == Some(false) || self.excused) && offer.base != *base)
     }
+
+    /// What to do for `finish` next. `wanted`: a person has asked for it to be offered.
+    pub fn next_step(&self, finish: &CommitId, base: &CommitId, wanted: bool) -> Step {
+        match &self.pull {
+            Some(pull) if !pull.is_open() && !wanted => Step::Leave,
+            _ if self.needs_push(finish, base) => Step::Push,
+            _ => Step::Answer,
+        }
+    }
+
+    /// How to answer the complaints. `failed_on_base`: the checks that the base fails by itself.
+    pub fn answer(&self, failed_on_base: &[Check], now: i64) -> Answer<'_> {
+        let (failed, requests) = self.complaints(now);
+        let on_base = |check: &&Check| failed_on_base.iter().any(|other| other.name == check.name);
+        let (shared, checks): (Vec<_>, Vec<_>) = failed.iter().partition(on_base);
+        match shared.first() {
+            _ if !checks.is_empty() || !requests.is_empty() => Answer::Repair { checks, requests },
+            Some(check) => Answer::BaseFails(check),
+            None => Answer::Nothing,
+        }
+    }
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Step {
+    /// The pull request was closed or merged, and only a person opens another.
+    Leave,
+    Push,
+    /// The forge has the finish; what is left is its complaints.
+    Answer,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Answer<'a> {
+    Nothing,
+    /// The lane has nothing to repair, so the row waits for the base.
+    BaseFails(&'a Check),
+    Repair {
+        checks: Vec<&'a Check>,
+        requests: Vec<&'a Request>,
+    },
 }
 
 /// How a board's last question to the forge went.
@@ -138,7 +181,7 @@ impl Review {
 pub struct Contact {
     pub at: i64,
     /// The base's commit in the last answer.
-    pub base: String,
+    pub base: CommitId,
     pub outage: Option<Outage>,
 }
 

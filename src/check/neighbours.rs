@@ -4,7 +4,8 @@ use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashMap};
 
 use crate::document::approval_key;
-use crate::schedule::{Node, overlap};
+use crate::lane::overlap;
+use crate::schedule::Node;
 
 /// How many of the latest claims on one folder a new claim is compared with. A collision that
 /// this misses costs a hint and no safety: the scheduler compares all claims of started rows.

@@ -7,8 +7,8 @@ use serde::Serialize;
 use super::{Library, holders, phase_graph, phases_of};
 use crate::config::Config;
 use crate::document::{PhaseId, Progress, same_approval};
-use crate::lane::{Approval, Run};
-use crate::schedule::{Claims, Dependency, Graph, Node};
+use crate::lane::{Approval, Claims, Run};
+use crate::schedule::{Dependency, Graph, Node};
 
 /// A list of what a phase waits for ends about here.
 const LISTED: usize = 50;

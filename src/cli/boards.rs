@@ -1,32 +1,25 @@
 //! Whole boards: all of them at a glance, one's order in advance, and its account afterwards.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
 
-use clap::Args;
 use serde_json::json;
 
-use super::args::Run;
-use super::{DONE, FAILED, env, look, out};
+use super::args::{Run, Summary};
+use super::exit::{DONE, FAILED};
+use super::{env, look, out};
+use crate::commands::preflight::{self, Options};
 use crate::error::{Context, Result};
 use crate::lane::Watch;
-use crate::ops::overview::Overview;
-use crate::ops::preflight::{self, Options};
-use crate::ops::{Observer, Repo, last_look, summary};
+use crate::observe::Observer;
+use crate::repo::Repo;
+use crate::report::overview::Overview;
+use crate::report::{last_look, summary};
 use crate::{schedule, view};
-
-#[derive(Args)]
-pub struct Summary {
-    /// Default: the newest board
-    board: Option<PathBuf>,
-    /// Print JSON
-    #[arg(long)]
-    json: bool,
-}
 
 /// A board that cannot be read hides no other.
 pub fn status(repo: &Repo, json: bool, fresh: bool) -> Result<u8> {
-    let run = repo.reading_store()?.starting_with::<Watch>("")?.into_iter().map(|(board, _)| board);
+    let run =
+        repo.own.reading_store()?.starting_with::<Watch>("")?.into_iter().map(|(board, _)| board);
     let run = run.filter(|board| repo.checkout().join(board).exists());
     let boards: BTreeSet<String> = repo.boards()?.into_iter().chain(run).collect();
     let look =
@@ -71,7 +64,7 @@ pub fn dry_run(repo: &Repo, board: &str, options: &Options, args: &Run) -> Resul
     let snapshot = preflight::preview(repo, board, options)?;
     preflight::warnings(repo, &snapshot, options)?.iter().for_each(out::warning);
     let decision = schedule::decide(&snapshot);
-    let overview = Overview::of(repo, &repo.reading_store()?, &snapshot, &decision)?;
+    let overview = Overview::of(repo, &repo.own.reading_store()?, &snapshot, &decision)?;
     let actions: Vec<String> =
         decision.actions.iter().map(|action| view::action(&snapshot, action)).collect();
     if args.json {

@@ -1,9 +1,12 @@
+//! Reading the environment.
+
 use std::env;
 use std::io::IsTerminal;
 use std::path::PathBuf;
 
+use crate::agent::Agents;
 use crate::error::{Context, Result};
-use crate::ops::Env;
+use crate::repo::Env;
 use crate::view::Style;
 
 fn text(name: &str) -> Option<String> {
@@ -27,18 +30,20 @@ pub fn read() -> Result<Env> {
         machine_state: path("XDG_STATE_HOME")
             .unwrap_or_else(|| home.join(".local/state"))
             .join("herdlane"),
-        claude_home: path("CLAUDE_CONFIG_DIR").unwrap_or_else(|| home.join(".claude")),
-        claude_state: path("CLAUDE_CONFIG_DIR").unwrap_or(home.clone()).join(".claude.json"),
+        agents: Agents::new(&home, &text),
         herdr_config: path("HERDR_CONFIG_PATH").unwrap_or_else(|| herdr.join("config.toml")),
-        compact_window: text("CLAUDE_CODE_AUTO_COMPACT_WINDOW")
-            .and_then(|tokens| tokens.parse().ok()),
+
         socket: cwd.join(path("HERDR_SOCKET_PATH").unwrap_or_else(|| session.join("herdr.sock"))),
         pane: text("HERDR_PANE_ID"),
-        session: text("CLAUDE_CODE_SESSION_ID"),
+        session: Agents::session(&text),
         worker_of: text("HERDLANE_LANE"),
         cwd,
         home,
     })
+}
+
+pub fn log_level() -> Option<String> {
+    text("HERDLANE_LOG")
 }
 
 pub fn style() -> Style {

@@ -1,3 +1,5 @@
+//! `handover`, and the process that it detaches.
+
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
@@ -5,9 +7,11 @@ use clap::CommandFactory;
 use clap::error::ErrorKind;
 
 use super::args::{Cli, Handover};
-use super::{DONE, FAILED, out};
+use super::exit::{DONE, FAILED};
+use super::out;
+use crate::commands::handover;
 use crate::error::{Error, Result};
-use crate::ops::{Env, Repo, handover};
+use crate::repo::{Env, Repo};
 use crate::sys::process;
 
 /// The detached process's first line, once it holds the pane. Any other line is why it does not.
@@ -70,7 +74,7 @@ pub fn handover(env: Env, args: Handover) -> Result<u8> {
         out::line(HOLDS);
     }
     // A hand-over needs no repository; in one, the config's timeouts hold.
-    let repo = Repo::discover(env).ok();
+    let repo = Repo::discover(env.clone()).ok();
     let config = repo.as_ref().map(|repo| repo.config.clone()).unwrap_or_default();
     started.finish((&config.handover).into(), repo.as_ref())?;
     out::line("delivered: the new chat has the line");

@@ -1,37 +1,21 @@
 //! `init`.
 
-use clap::Args;
 use serde_json::json;
 
-use super::{DONE, FAILED, out};
-use crate::config::{self, Merge};
+use super::args::Init;
+use super::exit::{DONE, FAILED};
+use super::out;
+use crate::commands::init::{self, Choices, KitFile};
+use crate::commands::lane::refuse_workers;
 use crate::error::Result;
 use crate::kit::Standing;
-use crate::ops::init::{self, Choices, KitFile};
-use crate::ops::{Repo, control};
-
-#[derive(Args)]
-#[command(after_help = "Example: herdlane init --merge auto")]
-pub struct Init {
-    /// Write nothing; exit with 1 unless the kit is current
-    #[arg(long, conflicts_with_all = ["merge", "permission_mode"])]
-    check: bool,
-    /// With --check: print JSON
-    #[arg(long, requires = "check")]
-    json: bool,
-    /// Record in the config how rows land: ask, auto or pr
-    #[arg(long, value_name = "MODE")]
-    merge: Option<Merge>,
-    /// Record in the config Claude Code's permission mode for the lanes, and let the coordinator answer and restart them
-    #[arg(long, value_name = "MODE", value_parser = config::permission_mode)]
-    permission_mode: Option<String>,
-}
+use crate::repo::Repo;
 
 pub fn init(mut repo: Repo, args: Init) -> Result<u8> {
     if args.check {
         return check(&repo, args.json);
     }
-    control::refuse_workers(&repo, "set a project up")?;
+    refuse_workers(&repo, "set a project up")?;
     let choices = Choices { merge: args.merge, permission_mode: args.permission_mode };
     init::configure(&mut repo, &choices)?.iter().for_each(out::line);
     let files = init::install(&repo)?;

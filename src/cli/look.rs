@@ -3,25 +3,29 @@
 use serde_json::json;
 
 use super::args::{Log, Status, Wait};
-use super::{DONE, FAILED, env, out};
+use super::exit::{DONE, FAILED};
+use super::{env, out};
+use crate::commands::{self, brief};
 use crate::error::{Error, Result};
-use crate::lane::{SECOND, State};
-use crate::ops::report::Report;
-use crate::ops::{Depth, Observer, Repo, brief, last_look};
-use crate::{sys, text, view};
+use crate::lane::{Feedback, SECOND, State};
+use crate::observe::{Depth, Observer};
+use crate::repo::Repo;
+use crate::report::last_look;
+use crate::report::status::BoardStatus;
+use crate::{sys, text, view, worker};
 
 fn observer(repo: Repo, args: &Status) -> Result<Observer> {
     let of_lane = args
         .lane
         .as_ref()
         .filter(|_| args.board.is_none())
-        .and_then(|lane| crate::ops::control::lane(&repo.reading_store().ok()?, lane).ok());
+        .and_then(|lane| commands::lane::named(&repo.own.reading_store().ok()?, lane).ok());
     let board =
         of_lane.map_or_else(|| repo.find_board(args.board.as_deref()), |lane| Ok(lane.board))?;
     Ok(Observer::new(repo, board))
 }
 
-fn narrowed(mut report: Report, args: &Status) -> Result<Report> {
+fn narrowed(mut report: BoardStatus, args: &Status) -> Result<BoardStatus> {
     if let Some(lane) = &args.lane {
         require_lane(&report.board, lane, report.rows.iter().map(|row| &row.lane))?;
         report.rows.retain(|row| row.lane.eq_ignore_ascii_case(lane));
@@ -41,7 +45,7 @@ fn require_lane<'a>(
     Err(Error::new(format!("{board} has no lane {lane}")).next(text::suggest(lane, &known)))
 }
 
-pub fn show(report: &Report, json: bool) -> Result<()> {
+pub fn show(report: &BoardStatus, json: bool) -> Result<()> {
     out::either(json, report, || view::status(report, env::style()))
 }
 
@@ -55,15 +59,15 @@ pub fn status(repo: Repo, args: &Status, fresh: bool) -> Result<()> {
 
 pub fn wait(repo: Repo, args: &Wait) -> Result<u8> {
     let mut observer = observer(repo, &args.rows)?;
-    let (store, started) = (observer.repo.clone(), sys::now());
+    let (own, started) = (observer.repo.own.clone(), sys::now());
     let (mut last_event, mut looked_at) = (None, 0);
     let outcome = loop {
         // A watcher logs every change, so the history tells when a look is worth it.
-        let event = Some(store.reading_store()?.last_event()?);
+        let event = Some(own.reading_store()?.last_entry()?);
         if std::mem::replace(&mut last_event, event) != event || sys::now() - looked_at > 2 * SECOND
         {
             looked_at = sys::now();
-            let report = narrowed(Report::take(&mut observer, Depth::Decide)?, &args.rows)?;
+            let report = narrowed(BoardStatus::take(&mut observer, Depth::Decide)?, &args.rows)?;
             if report.all_merged() || report.rows.iter().any(|row| row.attention) {
                 break Ok(());
             }
@@ -82,7 +86,10 @@ pub fn wait(repo: Repo, args: &Wait) -> Result<u8> {
         }
         sys::sleep(100);
     };
-    show(&narrowed(Report::take(&mut observer, Depth::Everything)?, &args.rows)?, args.rows.json)?;
+    show(
+        &narrowed(BoardStatus::take(&mut observer, Depth::Everything)?, &args.rows)?,
+        args.rows.json,
+    )?;
     Ok(outcome.inspect_err(out::error).map_or(FAILED, |()| DONE))
 }
 
@@ -90,13 +97,13 @@ pub fn log(repo: &Repo, args: &Log) -> Result<()> {
     let (board, mut last) = (observer(repo.clone(), &args.rows)?.board, 0);
     if let Some(lane) = &args.rows.lane {
         // The history outlasts a lane's row, and its board.
-        let events = repo.reading_store()?.events_after(&board, 0)?;
+        let events = repo.own.reading_store()?.history_after(&board, 0)?;
         let rows = repo.board(&board).map(|board| board.rows).unwrap_or_default();
         let past = events.iter().filter_map(|event| event.lane.as_ref());
         require_lane(&board, lane, rows.iter().map(|row| &row.lane).chain(past))?;
     }
     loop {
-        let mut events = repo.reading_store()?.events_after(&board, last)?;
+        let mut events = repo.own.reading_store()?.history_after(&board, last)?;
         last = events.last().map_or(last, |event| event.id);
         events.retain(|event| {
             args.rows.lane.as_ref().is_none_or(|lane| {
@@ -139,12 +146,12 @@ pub fn brief(repo: Repo, lane: Option<&str>, json: bool) -> Result<()> {
         out::line(text);
         return Ok(());
     };
-    let text = brief::text(&repo, &lane, &run)?;
+    let text = worker::brief::text(&repo, &lane, &run)?;
     if !json {
         out::line(text.trim_end());
         return Ok(());
     }
-    let report = Report::take(&mut Observer::new(repo, lane.board), Depth::Everything)?;
+    let report = BoardStatus::take(&mut Observer::new(repo, lane.board), Depth::Everything)?;
     let entry = report
         .rows
         .iter()
@@ -155,8 +162,8 @@ pub fn brief(repo: Repo, lane: Option<&str>, json: bool) -> Result<()> {
     for (field, value) in [
         ("board", Some(report.board)),
         ("brief", Some(text)),
-        ("note", run.note),
-        ("feedback", run.feedback),
+        ("note", run.note().map(Into::into)),
+        ("feedback", run.feedback().map(Feedback::text).map(Into::into)),
     ] {
         entry[field] = value.into();
     }

@@ -1,12 +1,16 @@
-//! Arguments and exit codes: 0 done, 1 failed or aborted, 2 usage. The only reader of the environment.
+//! Arguments and exit codes. The only reader of the environment.
 
 mod args;
 mod boards;
+mod diagnostics;
 mod doctor;
 mod env;
+mod exit;
 mod handover;
 mod init;
 mod look;
+mod main;
+mod open;
 mod out;
 mod plans;
 mod plugin;
@@ -14,142 +18,4 @@ mod run;
 mod tasks;
 mod top;
 
-use std::io::Read;
-use std::process::ExitCode;
-
-use clap::Parser;
-
-use self::args::{Cli, Command};
-use crate::config::Config;
-use crate::error::Result;
-use crate::ops::{self, Env, Repo, control};
-use crate::view;
-
-const DONE: u8 = 0;
-const FAILED: u8 = 1;
-
-pub fn main() -> ExitCode {
-    let command = Cli::parse().command;
-    let progress = doing(&command).and_then(out::Progress::start);
-    let outcome = env::read().and_then(|env| execute(command, env));
-    drop(progress);
-    ExitCode::from(outcome.inspect_err(out::error).unwrap_or(FAILED))
-}
-
-/// What to show while a command is silent. A watcher's history is its own progress.
-fn doing(command: &Command) -> Option<&'static str> {
-    Some(match command {
-        Command::Status { .. } | Command::Summary(_) | Command::Doctor { .. } => "looking",
-        Command::Check(_) | Command::Plans(_) | Command::Lanes(_) => "reading",
-        Command::Tasks(_) => "working",
-        Command::Run(args) if args.dry_run || args.detach => "looking",
-        Command::Handover(args) if args.foreground => "handing over",
-        Command::Wait(_) => "waiting until a row needs a person",
-        Command::Send { .. } => "sending",
-        Command::Merge { .. } => "merging",
-        Command::Stop { .. } => "stopping",
-        Command::Restart { .. } => "restarting",
-        Command::Clean { .. } => "cleaning",
-        _ => return None,
-    })
-}
-
-/// The repository, with the config's warnings shown.
-fn open(env: Env) -> Result<Repo> {
-    Repo::discover(env).inspect(|repo| repo.config_warnings.iter().for_each(out::warning))
-}
-
-/// The repository, for a command that a lane's worker may not give.
-fn open_as_operator(env: Env, command: &str) -> Result<Repo> {
-    open(env).and_then(|repo| control::refuse_workers(&repo, command).map(|()| repo))
-}
-
-fn execute(command: Command, env: Env) -> Result<u8> {
-    match command {
-        Command::Run(args) => {
-            return run::run(
-                if args.dry_run { open(env)? } else { open_as_operator(env, "run a board")? },
-                &args,
-            );
-        }
-        Command::Demo { headless } => return run::demo(&env, headless),
-        Command::Handover(args) => return handover::handover(env, args),
-        Command::Status { rows, all: true, fresh } => {
-            return boards::status(&open(env)?, rows.json, fresh);
-        }
-        Command::Status { rows, fresh, .. } => look::status(open(env)?, &rows, fresh)?,
-        Command::Doctor { json } => return doctor::doctor(&env, json),
-        Command::Top(args) => top::top(open(env)?, &args, false)?,
-        Command::Plugin(command) => plugin::plugin(env, &command)?,
-        Command::Summary(args) => boards::summary(open(env)?, &args)?,
-        Command::Completions { shell } => out::completions(shell),
-        Command::Wait(args) => return look::wait(open(env)?, &args),
-        Command::Log(args) => look::log(&open(env)?, &args)?,
-        Command::Brief { lane, json } => look::brief(Repo::discover(env)?, lane.as_deref(), json)?,
-        Command::Send { lane, text } => {
-            out::line(control::send(&open_as_operator(env, "send")?, &lane, &text.join(" "))?)
-        }
-        Command::Approve { name, board, plan } => {
-            let repo = open_as_operator(env, "approve")?;
-            let plan = plan.map(|plan| repo.relative(&plan)).transpose()?;
-            let approval = crate::ops::approve::approve(
-                &repo,
-                &repo.find_board(board.as_deref())?,
-                &name.join(" "),
-                plan.as_deref(),
-            )?;
-            out::line(format_args!("approved “{}” of {}", approval.name, approval.plan));
-        }
-        Command::Merge { lane } => {
-            let repo = open_as_operator(env, "merge")?;
-            let removal = ops::merge::merge(&repo, &lane, &mut |landed| out::line(landed))?;
-            removal.iter().for_each(|removal| out::line(view::removal(removal, false)));
-        }
-        Command::Stop { lane, board } => {
-            return run::stop(&open_as_operator(env, "stop lanes")?, lane, board.as_deref());
-        }
-        Command::Restart { lane } => {
-            control::restart(&open_as_operator(env, "restart lanes")?, &lane)?;
-            out::line(format_args!("restarted {lane}"));
-        }
-        Command::Clean { dry_run, json } => {
-            let removals = ops::clean::clean(&open_as_operator(env, "clean")?, dry_run)?;
-            match &removals[..] {
-                _ if json => out::json(&serde_json::json!({"lanes": removals}))?,
-                [] => out::line("there is no lane"),
-                _ => removals.iter().for_each(|removal| out::line(view::removal(removal, dry_run))),
-            }
-        }
-        Command::Check(args) => return plans::check(env, &args),
-        Command::Plans(args) => plans::plans(&open(env)?, &args)?,
-        Command::Lanes(args) => plans::lanes(&open(env)?, &args)?,
-        Command::Init(args) => return init::init(open(env)?, args),
-        Command::Tasks(command) => tasks::tasks(command, env)?,
-        Command::Work { lane, order } => {
-            return Ok(ops::batch::work(&Repo::discover(env)?, &lane, order)?.clamp(0, 255) as u8);
-        }
-        Command::Sweep { folder, runner } => ops::child::sweep(&folder, runner),
-        Command::Unwatched { checkout, board } => {
-            let repo = Repo::locate(Env { cwd: checkout, ..env })?;
-            if !repo.is_watched(&board) {
-                ops::sidebar::mark_unwatched(&repo, &board)?;
-            }
-        }
-        // Whatever goes wrong here must not fail the agent's turn.
-        Command::Hook { common, at_tokens } => drop(hook(env, common, at_tokens)),
-    }
-    Ok(DONE)
-}
-
-fn hook(env: Env, common: Option<std::path::PathBuf>, at_tokens: Option<u64>) -> Result<()> {
-    let mut input = Vec::new();
-    std::io::stdin().read_to_end(&mut input)?;
-    let (common, at_tokens) = match common {
-        Some(common) => (common, at_tokens.unwrap_or(Config::default().handover.at_tokens)),
-        None => {
-            Repo::discover(env.clone()).map(|repo| (repo.common, repo.config.handover.at_tokens))?
-        }
-    };
-    ops::hook::hear(&env, &common, at_tokens, &input)?.into_iter().for_each(out::styled);
-    Ok(())
-}
+pub use main::main;

@@ -1,11 +1,10 @@
 //! The herdr plugin: its installation, and what herdr calls.
 
-use clap::Subcommand;
-
-use super::top::{self, Top};
-use super::{env, out};
+use super::args::{Plugin, Top};
+use super::{env, out, top};
+use crate::commands::plugin;
 use crate::error::Result;
-use crate::ops::{Env, Repo, plugin};
+use crate::repo::{Env, Repo};
 
 const KEYS: &str = r#"To give it keys, add this to herdr's config.toml and run `herdr server reload-config`:
 
@@ -18,21 +17,6 @@ command = "herdlane.dashboard"
 key = "prefix+a"
 type = "plugin_action"
 command = "herdlane.next""#;
-
-#[derive(Subcommand)]
-pub enum Plugin {
-    /// Link the plugin into herdr, and print keys for it
-    #[command(after_help = "Example: herdlane plugin install")]
-    Install,
-    /// Open the dashboard over herdr's panes
-    #[command(after_help = "Example: herdlane plugin dashboard")]
-    Dashboard,
-    /// Go to the next pane that needs a person; if there is none, open the dashboard
-    #[command(after_help = "Example: herdlane plugin next")]
-    Next,
-    #[command(hide = true)]
-    Top,
-}
 
 pub fn plugin(env: Env, command: &Plugin) -> Result<()> {
     match command {

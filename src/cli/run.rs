@@ -4,18 +4,19 @@ use std::io::Write;
 use std::path::Path;
 use std::process::Stdio;
 
-use tracing_appender::rolling::{RollingFileAppender, Rotation};
-
 use super::args::Run;
-use super::{DONE, FAILED, boards, look, out};
+use super::exit::{DONE, FAILED};
+use super::{boards, diagnostics, look, out};
+use crate::commands::preflight::{self, Options};
+use crate::commands::{demo, stop};
 use crate::error::{Context, Error, Result};
 use crate::herdr::Herdr;
 use crate::lane::SECOND;
-use crate::ops::preflight::{self, Options};
-use crate::ops::report::Report;
-use crate::ops::watch::{self, Ending, Stay};
-use crate::ops::{Depth, Env, Observer, Repo, control, demo};
-use crate::sys::{self, Lock, files, process};
+use crate::observe::{Depth, Observer};
+use crate::repo::{Env, Repo};
+use crate::report::status::BoardStatus;
+use crate::sys::{self, files, process};
+use crate::watcher::{self, Ending, Stay};
 use crate::{kit, view};
 
 pub fn run(repo: Repo, args: &Run) -> Result<u8> {
@@ -30,22 +31,21 @@ pub fn run(repo: Repo, args: &Run) -> Result<u8> {
         return boards::dry_run(&repo, &board, &options, args).map(|()| DONE);
     }
     if args.detached {
-        let _lock = watch::take_board(&repo, &board)?;
-        let log = RollingFileAppender::builder()
-            .rotation(Rotation::DAILY)
-            .max_log_files(7)
-            .filename_prefix(files::name_for(&board));
-        let mut log = log.filename_suffix("log").build(repo.home().join("logs"))?;
-        return watch::watch(repo, &board, Stay::ToTheEnd, &mut |event| {
+        let _lock = watcher::take_board(&repo, &board)?;
+        let mut log =
+            diagnostics::daily_log(&repo.own.path().join("logs"), &files::name_for(&board))?;
+        return watcher::watch(repo, &board, Stay::ToTheEnd, &mut |event| {
             drop(writeln!(log, "{}", view::event(event)))
         })
         .map(|_| DONE);
     }
-    if repo.is_watched(&board) {
+    if repo.own.is_watched(&board)? {
         if !args.detach {
-            watch::take_board(&repo, &board)?;
+            watcher::take_board(&repo, &board)?;
         }
-        preflight::rejoin(&repo, &repo.store()?, &board, &options)?.iter().for_each(out::warning);
+        preflight::rejoin(&repo, &repo.own.store()?, &board, &options)?
+            .iter()
+            .for_each(out::warning);
         out::line(format_args!("{board} already has a watcher"));
         return Ok(DONE);
     }
@@ -53,21 +53,21 @@ pub fn run(repo: Repo, args: &Run) -> Result<u8> {
     if args.detach {
         return detach(&repo, &board).map(|()| DONE);
     }
-    let lock = watch::take_board(&repo, &board)?;
+    let lock = watcher::take_board(&repo, &board)?;
     let stay = match (args.once, args.headless) {
         (true, _) => Stay::OnePass,
         (_, true) => Stay::WhileMoving,
         _ => Stay::ToTheEnd,
     };
     let ending =
-        watch::watch(repo.clone(), &board, stay, &mut |event| out::line(view::event(event)))?;
+        watcher::watch(repo.clone(), &board, stay, &mut |event| out::line(view::event(event)))?;
     drop(lock);
     if ending == Ending::Signalled {
         out::line("the watcher has ended; the lanes go on, and the same command adopts them");
         return Ok(DONE);
     }
     let mut observer = Observer::new(repo, board);
-    let report = Report::take(&mut observer, Depth::Everything)?;
+    let report = BoardStatus::take(&mut observer, Depth::Everything)?;
     out::line("");
     look::show(&report, false)?;
     if ending == Ending::AllMerged {
@@ -77,9 +77,7 @@ pub fn run(repo: Repo, args: &Run) -> Result<u8> {
     match ending {
         Ending::Stuck => Err(Error::new("no row can move without a person")
             .next("do what the table says, then run this again")),
-        Ending::OnePass
-            if report.rows.iter().any(|row| row.state == crate::lane::State::Failed) =>
-        {
+        Ending::Asked if report.rows.iter().any(|row| row.state == crate::lane::State::Failed) => {
             Ok(FAILED)
         }
         _ => Ok(DONE),
@@ -88,7 +86,7 @@ pub fn run(repo: Repo, args: &Run) -> Result<u8> {
 
 /// Returns once the new process holds the board.
 fn detach(repo: &Repo, board: &str) -> Result<()> {
-    let errors = repo.home().join("logs/errors.txt");
+    let errors = repo.own.path().join("logs/errors.txt");
     let mut command = process::command(&repo.env.exe, repo.checkout());
     let mut child = process::detach(
         command
@@ -97,7 +95,7 @@ fn detach(repo: &Repo, board: &str) -> Result<()> {
             .stderr(files::append(&errors)?),
     )?;
     let outcome = sys::poll(10 * SECOND, 2, || -> Result<_> {
-        Ok(if repo.is_watched(board) {
+        Ok(if repo.own.is_watched(board)? {
             Some(true)
         } else {
             child.try_wait()?.map(|status| status.success())
@@ -137,7 +135,7 @@ pub fn demo(env: &Env, headless: bool) -> Result<u8> {
 
 pub fn stop(repo: &Repo, lane: Option<String>, board: Option<&Path>) -> Result<u8> {
     if let Some(lane) = lane {
-        out::line(match control::stop(repo, &lane)?.finish {
+        out::line(match stop::lane(repo, &lane)?.finish() {
             Some(_) => format!("stopped the worker of {lane}; its row is finished and stays so"),
             None => format!("stopped {lane}; `herdlane restart {lane}` goes on"),
         });
@@ -145,11 +143,7 @@ pub fn stop(repo: &Repo, lane: Option<String>, board: Option<&Path>) -> Result<u
     }
     let board = repo.find_board(board)?;
     // Otherwise it would give the freed slots to other rows.
-    let (lock, watched) = (repo.watcher_lock(&board), repo.is_watched(&board));
-    if !process::end(|| Lock::holder(&lock).and_then(|pid| pid.parse().ok()).into_iter().collect())
-    {
-        return Err(Error::new("the watcher does not end"));
-    }
+    let watched = stop::watcher(repo, &board)?;
     out::line(format_args!(
         "{} {board}",
         if watched { "stopped the watcher of" } else { "no watcher runs for" }
@@ -159,8 +153,8 @@ pub fn stop(repo: &Repo, lane: Option<String>, board: Option<&Path>) -> Result<u
 
 fn stop_lanes(repo: &Repo, board: &str) -> Result<u8> {
     let mut code = DONE;
-    for lane in control::lanes_at_work(repo, board)? {
-        match control::stop(repo, &lane) {
+    for lane in stop::lanes_at_work(repo, board)? {
+        match stop::lane(repo, &lane) {
             Ok(_) => out::line(format_args!("stopped {lane}")),
             Err(error) => {
                 out::error(&error);

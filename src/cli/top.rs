@@ -3,36 +3,27 @@
 use std::fs::File;
 use std::io::{self, IsTerminal, Seek};
 use std::mem::ManuallyDrop;
-use std::path::PathBuf;
 use std::process::Child;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread;
 use std::time::Duration;
 
-use clap::Args;
 use ratatui::crossterm::cursor::Show;
 use ratatui::crossterm::event::{self, DisableBracketedPaste, EnableBracketedPaste};
 use ratatui::crossterm::execute;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 use signal_hook::iterator::Signals;
 
+use super::args::Top;
 use super::{env, out};
 use crate::error::{Context, Error, Result};
 use crate::herdr::Herdr;
 use crate::lane::SECOND;
-use crate::ops::overview::Overview;
-use crate::ops::{Observer, Repo};
+use crate::observe::Observer;
+use crate::repo::Repo;
+use crate::report::overview::Overview;
 use crate::sys::{self, process};
 use crate::view::dashboard::{Command, Dashboard, Request};
-
-#[derive(Args, Default)]
-pub struct Top {
-    /// Default: the newest board
-    board: Option<PathBuf>,
-    /// Print what the dashboard knows as JSON, once
-    #[arg(long)]
-    json: bool,
-}
 
 enum News {
     Looked(Box<Result<Overview>>),
@@ -128,7 +119,7 @@ fn look(mut observer: Observer, tell: &Sender<News>, hurried: &Receiver<()>) {
             Err(RecvTimeoutError::Disconnected) => return,
             woken => woken.is_ok(),
         };
-        let latest = observer.repo.reading_store().and_then(|store| store.last_event()).ok();
+        let latest = observer.repo.own.reading_store().and_then(|store| store.last_entry()).ok();
         let began = sys::now();
         if std::mem::replace(&mut known, latest) != latest || hurry || began >= due {
             let look = observer.repo.reload_config().and_then(|()| Overview::take(&mut observer));

@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 
 pub use address::Address;
 
+use crate::commit::CommitId;
 use crate::error::Error;
 use crate::pull::{Check, PullRequest};
 use crate::sys::process;
@@ -22,7 +23,7 @@ const PATIENCE: Duration = Duration::from_secs(60);
 const MAX_TITLE: usize = 200;
 const MAX_BODY: usize = 60_000;
 
-/// Why there is no answer. Neither kind means that there is no pull request.
+/// Purpose there is no answer. Neither kind means that there is no pull request.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Trouble {
     /// Offline, rate-limited or a server's error: it passes by itself.
@@ -53,7 +54,7 @@ pub enum Which<'a> {
 }
 
 /// What a new pull request says.
-pub struct Draft<'a> {
+pub struct NewPull<'a> {
     pub branch: &'a str,
     pub base: &'a str,
     pub title: &'a str,
@@ -91,7 +92,7 @@ impl Forge {
         &self,
         base: &str,
         wanted: &[Which],
-    ) -> Result<(String, Vec<Option<PullRequest>>), Trouble> {
+    ) -> Result<(CommitId, Vec<Option<PullRequest>>), Trouble> {
         let (found, pulls) = self.pulls(&wire::base(base, "oid"), wanted)?;
         let gone = || {
             Error::new(format!("{} has no branch {base}", self.address))
@@ -104,10 +105,6 @@ impl Forge {
     pub fn failed_on(&self, branch: &str) -> Result<Vec<Check>, Trouble> {
         let found = self.repository(&wire::base(branch, "...checks"))?;
         Ok(wire::checks(&found["base"]["target"]["statusCheckRollup"], "").failed)
-    }
-
-    pub fn pull(&self, which: Which) -> Result<Option<PullRequest>, Trouble> {
-        Ok(self.pulls("", &[which])?.1.pop().flatten())
     }
 
     fn pulls(
@@ -140,12 +137,12 @@ impl Forge {
 
     /// Opens a pull request for a pushed branch, or gives its open one this title and body.
     /// GitHub allows one open pull request for a branch and base, so a second call never makes two.
-    pub fn open(&self, draft: &Draft) -> Result<PullRequest, Trouble> {
-        let fields = format!("id {}", wire::field(0, Which::Branch(draft.branch)));
+    pub fn open(&self, new: &NewPull) -> Result<PullRequest, Trouble> {
+        let fields = format!("id {}", wire::field(0, Which::Branch(new.branch)));
         let found = self.repository(&fields)?;
         let mut input = json!({
-            "title": text::line(draft.title, MAX_TITLE),
-            "body": text::plain(draft.body).chars().take(MAX_BODY).collect::<String>(),
+            "title": text::line(new.title, MAX_TITLE),
+            "body": text::plain(new.body).chars().take(MAX_BODY).collect::<String>(),
         });
         let open = wire::chosen(&found["p0"]).filter(|pull| pull["state"] == "OPEN");
         let (verb, kind) = match open {
@@ -155,8 +152,8 @@ impl Forge {
             }
             None => {
                 input["repositoryId"] = found["id"].clone();
-                input["headRefName"] = draft.branch.into();
-                input["baseRefName"] = draft.base.into();
+                input["headRefName"] = new.branch.into();
+                input["baseRefName"] = new.base.into();
                 ("create", "Create")
             }
         };

@@ -116,8 +116,8 @@ pub fn pull(node: &Value) -> Result<PullRequest> {
             Some("CLOSED") => PullState::Closed,
             _ => return Err(unreadable()),
         },
-        head: commit(&node["headRefOid"]).ok_or_else(unreadable)?,
-        merge_commit: commit(&node["mergeCommit"]["oid"]),
+        head: commit(&node["headRefOid"]).ok_or_else(unreadable)?.into(),
+        merge_commit: commit(&node["mergeCommit"]["oid"]).map(Into::into),
         mergeable: match node["mergeable"].as_str() {
             Some("MERGEABLE") => Some(true),
             Some("CONFLICTING") => Some(false),

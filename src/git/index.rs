@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use super::Git;
+use crate::commit::CommitId;
 use crate::error::Result;
 
 impl Git {
@@ -46,7 +47,7 @@ impl Git {
     }
 
     /// Commits the index, with what hooks have staged.
-    pub fn conclude_commit(&self, parents: &[&str], message: &str) -> Result<String> {
+    pub fn conclude_commit(&self, parents: &[&str], message: &str) -> Result<CommitId> {
         let commit = self.commit_tree(&self.run(["write-tree"])?, parents, message)?;
         self.run(["reset", "--quiet", "--mixed", &commit]).map(|_| commit)
     }

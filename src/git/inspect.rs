@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use super::{Git, text};
+use super::{Git, failure, text};
+use crate::commit::CommitId;
 use crate::error::Result;
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -97,8 +98,12 @@ impl Git {
     /// Those of `paths` that git would not ignore here.
     pub fn unignored(&self, paths: &[String]) -> Result<Vec<String>> {
         let input: String = paths.iter().map(|path| format!("./{path}\0")).collect();
-        let output =
-            self.output(&mut self.command(["check-ignore", "-z", "--stdin"]), input.as_bytes())?;
+        let mut command = self.command(["check-ignore", "-z", "--stdin"]);
+        let output = self.output(&mut command, input.as_bytes())?;
+        // 1 says that none of them is ignored.
+        if !matches!(output.status.code(), Some(0 | 1)) {
+            return Err(failure(&command, &output));
+        }
         let printed = text(&output.stdout);
         let ignored: HashSet<_> =
             printed.split('\0').filter_map(|path| path.strip_prefix("./")).collect();
@@ -146,7 +151,7 @@ impl Git {
     }
 
     /// A commit that this worktree left behind on a detached HEAD, and that no ref reaches.
-    pub fn left_behind(&self) -> Result<Option<String>> {
+    pub fn left_behind(&self) -> Result<Option<CommitId>> {
         let moves = self.run(["log", "-g", "--no-show-signature", "--format=%gs", "HEAD", "--"])?;
         let left = moves
             .lines()
@@ -157,7 +162,9 @@ impl Git {
             return Ok(None);
         }
         let lost = ["rev-list", "-1", "--ignore-missing", "--stdin", "--not", "--all"];
-        Ok(Some(self.feed(lost, left.as_bytes())?).filter(|commit| !commit.is_empty()))
+        Ok(Some(self.feed(lost, left.as_bytes())?)
+            .filter(|commit| !commit.is_empty())
+            .map(Into::into))
     }
 
     /// The refs that would go with this worktree.

@@ -1,6 +1,6 @@
 //! The `git` program, so that users' hooks, filters and signing apply. Knows nothing of boards or herdr.
 
-mod commit;
+mod committing;
 mod forks;
 mod index;
 mod inspect;
@@ -138,9 +138,4 @@ fn failure(command: &Command, output: &Output) -> Error {
         .unwrap_or_default();
     let said = if output.stderr.is_empty() { &output.stdout } else { &output.stderr };
     Error::new(format!("git {}: {}", verb.display(), crate::text::tail(&text(said), 12)))
-}
-
-/// A commit id as people read it.
-pub fn short(commit: &str) -> &str {
-    commit.get(..8).unwrap_or(commit)
 }

@@ -1,6 +1,7 @@
 //! Reading and making blobs, trees and commits, without a checkout.
 
 use super::{Git, text};
+use crate::commit::CommitId;
 use crate::error::{Error, Result};
 
 impl Git {
@@ -86,20 +87,21 @@ impl Git {
     }
 
     /// A commit that is signed if the user's commits are.
-    pub fn commit_tree(&self, tree: &str, parents: &[&str], message: &str) -> Result<String> {
+    pub fn commit_tree(&self, tree: &str, parents: &[&str], message: &str) -> Result<CommitId> {
         let signs = self
             .ask(["config", "--type=bool", "--get", "commit.gpgsign"])?
             .is_some_and(|value| value == "true");
         let parents = parents.iter().flat_map(|&parent| ["-p", parent]);
         let args = ["commit-tree", tree].into_iter().chain(parents).chain(signs.then_some("-S"));
-        self.feed(args, format!("{}\n", message.trim_end()).as_bytes())
+        self.feed(args, format!("{}\n", message.trim_end()).as_bytes()).map(Into::into)
     }
 
     /// A commit that no branch is to get. `tree` may name a commit.
-    pub fn scratch_commit(&self, tree: &str, parents: &[&str]) -> Result<String> {
+    pub fn scratch_commit(&self, tree: &str, parents: &[&str]) -> Result<CommitId> {
         let (tree, parents) =
             (format!("{tree}^{{tree}}"), parents.iter().flat_map(|&parent| ["-p", parent]));
         self.run(["commit-tree", "-m", "herdlane", &tree].into_iter().chain(parents))
+            .map(Into::into)
     }
 
     /// The files that differ between two commits. A rename counts as both of its names.

@@ -1,11 +1,14 @@
+//! Branches, and how commits are related.
+
 use std::collections::BTreeMap;
 
 use super::Git;
+use crate::commit::CommitId;
 use crate::error::{Error, Result};
 
 #[derive(Clone, Debug)]
 struct Ref {
-    commit: String,
+    commit: CommitId,
     points_to: String,
     upstream: String,
 }
@@ -15,11 +18,11 @@ struct Ref {
 pub struct Refs(BTreeMap<String, Ref>);
 
 impl Refs {
-    pub fn commit(&self, name: &str) -> Option<&str> {
-        self.0.get(name).map(|found| found.commit.as_str())
+    pub fn commit(&self, name: &str) -> Option<&CommitId> {
+        self.0.get(name).map(|found| &found.commit)
     }
 
-    pub fn branch(&self, name: &str) -> Option<&str> {
+    pub fn branch(&self, name: &str) -> Option<&CommitId> {
         self.commit(&format!("refs/heads/{name}"))
     }
 
@@ -65,13 +68,17 @@ impl Git {
             let mut fields = line.split(' ').map(String::from);
             Some((
                 fields.next()?,
-                Ref { commit: fields.next()?, points_to: fields.next()?, upstream: fields.next()? },
+                Ref {
+                    commit: fields.next()?.into(),
+                    points_to: fields.next()?,
+                    upstream: fields.next()?,
+                },
             ))
         };
         Ok(Refs(printed.lines().filter_map(parse).collect()))
     }
 
-    pub fn commit(&self, revision: &str) -> Result<Option<String>> {
+    pub fn commit(&self, revision: &str) -> Result<Option<CommitId>> {
         self.ask([
             "rev-parse",
             "--quiet",
@@ -79,10 +86,11 @@ impl Git {
             "--end-of-options",
             &format!("{revision}^{{commit}}"),
         ])
+        .map(|id| id.map(Into::into))
     }
 
-    pub fn head(&self) -> Result<String> {
-        self.run(["rev-parse", "--verify", "HEAD"])
+    pub fn head(&self) -> Result<CommitId> {
+        self.run(["rev-parse", "--verify", "HEAD"]).map(Into::into)
     }
 
     /// `None` when detached.
@@ -95,8 +103,16 @@ impl Git {
         Ok(self.ask(["merge-base", "--is-ancestor", ancestor, commit])?.is_some())
     }
 
-    pub fn merge_base(&self, one: &str, other: &str) -> Result<Option<String>> {
-        self.ask(["merge-base", one, other])
+    /// Like `is_ancestor`, for a recorded commit that git may have collected or never fetched.
+    pub fn reaches(&self, commit: &str, recorded: &str) -> Result<bool> {
+        self.is_ancestor(recorded, commit).or_else(|error| {
+            let has_both = self.commit(recorded)?.is_some() && self.commit(commit)?.is_some();
+            if has_both { Err(error) } else { Ok(false) }
+        })
+    }
+
+    pub fn merge_base(&self, one: &str, other: &str) -> Result<Option<CommitId>> {
+        Ok(self.ask(["merge-base", one, other])?.map(Into::into))
     }
 
     /// How many commits only `commit` has, and how many only `base` has.

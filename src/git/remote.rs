@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::{Git, failure, text};
+use crate::commit::CommitId;
 use crate::error::{Context, Error, Result};
 use crate::sys::process;
 
@@ -40,7 +41,11 @@ impl Git {
     }
 
     /// The commits of those of `branches` that the remote has now.
-    pub fn remote_tips(&self, remote: &str, branches: &[&str]) -> Result<BTreeMap<String, String>> {
+    pub fn remote_tips(
+        &self,
+        remote: &str,
+        branches: &[&str],
+    ) -> Result<BTreeMap<String, CommitId>> {
         let names: Vec<String> = branches.iter().map(|name| format!("refs/heads/{name}")).collect();
         let args = ["ls-remote", "--heads", "--", remote].into_iter();
         let args: Vec<&str> = args.chain(names.iter().map(String::as_str)).collect();
@@ -98,9 +103,9 @@ mod tests {
         git.push("my/fork", &theirs, "lane/a", None).unwrap();
         assert!(git.push("my/fork", &next, "lane/a", None).is_err());
         assert!(git.push("my/fork", &next, "lane/a", Some(&ours)).is_err());
-        assert_eq!(tip().as_ref(), Some(&theirs));
+        assert_eq!(tip().as_deref(), Some(&*theirs));
         git.push("my/fork", &next, "lane/a", Some(&theirs)).unwrap();
-        assert_eq!(tip(), Some(next));
+        assert_eq!(tip(), Some(next.into()));
         assert!(git.remote_tips("gone.git", &["lane/a"]).is_err());
         assert_eq!(git.remote_of("refs/remotes/my/fork/v/1"), Ok(("my/fork".into(), "v/1".into())));
     }

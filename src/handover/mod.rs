@@ -9,7 +9,7 @@ use crate::text;
 
 /// How long herdr's status must stand still where it is the only sign that a turn is over.
 const SETTLE: Time = 700;
-/// Claude Code takes longer text as a paste, in which a leading command does not run.
+/// An agent takes longer text as a paste, in which a leading command does not run.
 pub const MAX_LINE: usize = 790;
 
 #[derive(Clone, Copy, Debug)]
@@ -32,7 +32,7 @@ impl From<&config::Handover> for Timeouts {
 
 impl Timeouts {
     /// For a caller that tries again later, and so waits only `idle` for the agent.
-    pub fn brief(config: &config::Handover, idle: Time) -> Self {
+    pub fn short(config: &config::Handover, idle: Time) -> Self {
         Self { idle, ..config.into() }
     }
 }
@@ -98,10 +98,7 @@ fn reading(look: &Look) -> Result<&Reading, String> {
     match look {
         Look::Agent(reading) => Ok(reading),
         Look::NoAgent => Err("no agent in the pane".into()),
-        Look::Foreign(kind) => {
-            Err(format!("the agent is {kind}; herdlane can only read and clear Claude Code"))
-        }
-        Look::Unreadable(why) => Err(why.clone()),
+        Look::Foreign(why) | Look::Unreadable(why) => Err(why.clone()),
     }
 }
 
@@ -110,9 +107,7 @@ impl Handover {
     pub fn start(look: &Look, clear: bool, now: Time) -> Result<Self, String> {
         let reading = reading(look)?;
         if clear && reading.session.is_none() {
-            return Err("the agent reports no session id, so a cleared chat could not be told from the old one; \
-                        run `herdr integration install claude` and start the agent again"
-                .into());
+            return Err("the agent reports no session id, so a cleared chat could not be told from the old one".into());
         }
         let old = reading.session.clone().filter(|_| clear);
         Ok(Self {

@@ -53,6 +53,21 @@ impl Herdr {
         self.tell("pane.report_metadata", params)
     }
 
+    /// Shows the workspace that is open at `worktree` under its repository.
+    pub fn group(&self, repository: &Path, worktree: &Path) -> Reply<()> {
+        self.tell("worktree.open", json!({"cwd": repository, "path": worktree, "focus": false}))
+    }
+
+    /// A toast, which most users have turned off.
+    pub fn notify(&self, title: &str, body: &str) -> Reply<()> {
+        self.tell("notification.show", json!({"title": title, "body": body, "sound": "request"}))
+    }
+
+    /// Shows a label for the pane in the sidebar, where the agent's name is by default. `None` removes it.
+    pub fn label_pane(&self, pane: &str, source: &str, label: Option<&str>) -> Reply<()> {
+        self.show_on_pane(pane, source, label, &BTreeMap::new())
+    }
+
     pub fn rename_workspace(&self, workspace: &str, label: &str) -> Reply<()> {
         self.tell("workspace.rename", json!({"workspace_id": workspace, "label": label}))
     }

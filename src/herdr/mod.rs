@@ -1,9 +1,11 @@
-//! herdr's socket: one JSON line out and one back, per connection. Knows nothing of git or Claude Code.
+//! herdr's socket: one JSON line out and one back, per connection. Knows nothing of git or of any agent.
 
 mod calls;
 mod display;
+mod panes;
 mod setup;
 
+use std::fmt;
 use std::io::{BufRead, BufReader, Write};
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
@@ -12,11 +14,11 @@ use std::time::{Duration, Instant};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-pub use calls::{Agent, Pane};
 pub use display::{Shown, Workspace};
+pub use panes::{AgentPane, Foreground, Pane, Panes, Process, Session};
 pub use setup::shows_toasts;
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Kind, Result};
 
 const OLDEST: [u32; 3] = [0, 8, 2];
 /// A connect takes about 15 µs, and over 60 when herdr's thread runs before it returns.
@@ -28,12 +30,28 @@ pub struct Herdr {
     pub socket: PathBuf,
 }
 
-#[derive(Debug, thiserror::Error)]
+#[derive(Debug)]
 pub enum Failure {
-    #[error("herdr does not answer at {}: {cause}", socket.display())]
     Unreachable { socket: PathBuf, cause: String },
-    #[error("herdr refused {method}: {message}")]
     Refused { method: &'static str, code: String, message: String },
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Unreachable { socket, cause } => {
+                write!(f, "herdr does not answer at {}: {cause}", socket.display())
+            }
+            Self::Refused { method, message, .. } => write!(f, "herdr refused {method}: {message}"),
+        }
+    }
+}
+
+impl From<Failure> for Error {
+    fn from(failure: Failure) -> Self {
+        let is_away = matches!(failure, Failure::Unreachable { .. });
+        Self::new(failure).of_kind(if is_away { Kind::Undelivered } else { Kind::Other })
+    }
 }
 
 impl Failure {
@@ -74,7 +92,10 @@ impl Herdr {
             BufReader::new(stream).read_line(&mut line)?;
             Ok(serde_json::from_str(&line)?)
         };
-        let mut reply = exchange().map_err(|error| unreachable(error.to_string()))?;
+        let (began, reply) = (Instant::now(), exchange());
+        let failure = reply.as_ref().map(|reply| &reply["error"]["code"]);
+        tracing::trace!(method, took = ?began.elapsed(), ?failure, "asked herdr");
+        let mut reply = reply.map_err(|error| unreachable(error.to_string()))?;
         if let Some(error) = reply.get("error") {
             let field = |name| error[name].as_str().unwrap_or_default().to_string();
             return Err(Failure::Refused {

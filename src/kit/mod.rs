@@ -27,7 +27,7 @@ const PROJECT: Files = embed![
     "skills/orchestrate/SKILL.md",
     "skills/task-plan/SKILL.md",
 ];
-/// Only lanes get these, as a plugin.
+/// Only lanes get these.
 const LANE: Files = embed!["skills/continue/SKILL.md"];
 const BOTH: Files = embed![
     "skills/implement/SKILL.md",
@@ -49,9 +49,6 @@ pub const DEMO: [(&str, &str); 4] = [
     ("work.sh", include_str!("../../kit/demo/work.sh")),
 ];
 
-/// Goes before the brief on the stdin of `claude -p`.
-pub const HEADLESS_PROMPT: &str =
-    "/herdlane:implement this lane. Nobody can answer questions. The brief:";
 pub const LANE_NOTE_REQUEST: &str = "herdlane: this chat is nearly full and will be replaced by a fresh one. Start nothing new. \
     Commit what works, then end your turn. Make your last message a hand-over note: what is done, what is half done and where, \
     what you have learned, and the next step. The fresh chat gets that note and nothing else.";
@@ -118,16 +115,14 @@ fn render_all(own: Files, config: &Config, in_lane: bool) -> Result<Vec<(&'stati
     own.iter().chain(BOTH).map(render).collect()
 }
 
-/// Paths below `.claude/`, with their texts.
+/// The skills that `init` installs: their paths and texts.
 pub fn project(config: &Config) -> Result<Vec<(&'static str, String)>> {
     render_all(PROJECT, config, false)
 }
 
-/// Paths below the plugin's folder, with their texts.
-pub fn plugin(config: &Config) -> Result<Vec<(&'static str, String)>> {
-    let manifest = json!({"name": "herdlane", "version": env!("CARGO_PKG_VERSION"), "description": "Skills for herdlane's lanes"});
-    let manifest = (".claude-plugin/plugin.json", manifest.to_string());
-    Ok(render_all(LANE, config, true)?.into_iter().chain([manifest]).collect())
+/// The same for the skills that every lane gets.
+pub fn lane(config: &Config) -> Result<Vec<(&'static str, String)>> {
+    render_all(LANE, config, true)
 }
 
 pub fn brief(values: &Value) -> Result<String> {

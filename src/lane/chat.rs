@@ -67,7 +67,7 @@ pub struct Limit {
     pub until: Time,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Signal {
     Started,
     Prompted { personal: bool },
@@ -111,11 +111,17 @@ impl Chat {
                 (self.failure, self.failures) = (None, 0);
             }
             Signal::Failed(failure) => {
+                // One turn fails once, however often that is heard.
+                self.failures += u32::from(self.failure.is_none());
                 (self.stopped_at, self.failure) = (Some(now), Some(failure));
-                self.failures += 1;
             }
             Signal::Ended { on_purpose } => self.left = on_purpose,
         }
+    }
+
+    /// A guess never replaces what an earlier hook has told.
+    pub fn expect_compaction(&mut self, (tokens, is_sure): (u64, bool)) {
+        self.compacts_at = self.compacts_at.filter(|_| !is_sure).or(Some(tokens));
     }
 
     pub fn measure(&mut self, context: u64) {
@@ -238,7 +244,10 @@ mod tests {
 
     #[test]
     fn the_note_is_asked_for_before_compaction() {
-        let mut chat = Chat { compacts_at: Some(100_000), ..Chat::default() };
+        let mut chat = Chat::default();
+        [(50_000, false), (100_000, true), (50_000, false)]
+            .into_iter()
+            .for_each(|at| chat.expect_compaction(at));
         assert_eq!([89_000, 90_000].map(|context| asks_at(&mut chat, context)), [false, true]);
     }
 
@@ -256,6 +265,7 @@ mod tests {
         let after = |fault, times| {
             let mut chat = Chat::default();
             (0..times).for_each(|_| {
+                chat.hear("a", Signal::Prompted { personal: false }, 0);
                 chat.hear("a", Signal::Failed(Failure { fault, message: String::new() }), 0)
             });
             chat.retry_at()
@@ -281,6 +291,6 @@ mod tests {
             question("Done.\n\n**Which db?**\n\n1. pg\n2. sqlite").as_deref(),
             Some("**Which db?**")
         );
-        assert_eq!(question("Why did it fail?\n\nA typo in `a?.b`, fixed."), None);
+        assert_eq!(question("Purpose did it fail?\n\nA typo in `a?.b`, fixed."), None);
     }
 }

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::Run;
+use crate::commit::CommitId;
 use crate::document::ticks::{self, ChangeKind};
 use crate::document::{PhaseId, Plan};
 use crate::text;
@@ -11,7 +12,7 @@ use crate::text;
 /// What git says of a lane.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Work {
-    pub head: String,
+    pub head: CommitId,
     /// As last seen. `None` if the worktree has not been looked at since the last commit.
     pub uncommitted: Option<Vec<String>>,
     /// The worktree has left the lane's branch.
@@ -107,6 +108,9 @@ impl Work {
                     (_, Owner::Started | Owner::Later) => format!(
                         "“{name}” belongs to P{phase}, another row's; put it back as it was"
                     ),
+                    (ChangeKind::Ticked, Owner::Nobody) => {
+                        format!("“{name}” belongs to P{phase}, which is not this row's; untick it")
+                    }
                     (ChangeKind::Removed, _) => {
                         format!("“{name}” was deleted; put it back, then tick it or move it on")
                     }

@@ -1,9 +1,14 @@
 //! What is recorded and seen of one lane, and what follows from it. No I/O and no clock.
 
 mod chat;
+mod claims;
 mod completion;
+mod delivery;
+mod event;
+mod keys;
 mod pane;
 mod records;
+mod run;
 mod state;
 mod supervise;
 mod tasks;
@@ -11,12 +16,17 @@ mod timing;
 mod verdict;
 
 pub use chat::{Chat, Failure, Fault, Limit, Signal, Usage};
+pub use claims::{Claims, overlap};
 pub use completion::{Edit, Owner, Work};
+pub use delivery::{Delivery, Situation};
+pub use event::{Attempt, Event, send_back};
+pub use keys::{ChatKey, RunKey, UsageKey};
 pub use pane::{Input, Look, Obstacle, Reading, Turn};
 pub use records::*;
+pub use run::*;
 pub use state::{Reason, State};
 pub use supervise::{Live, Worker};
-pub use tasks::{Attempt, Reservation, Stamps, TaskOutcome, TaskReport, TaskRun};
+pub use tasks::{Reservation, TaskOutcome, TaskReport, TaskRun, TrackerNote};
 pub use timing::{Spend, Timings};
 pub use verdict::{Step, Verdict};
 

@@ -8,7 +8,7 @@ use super::Time;
 pub enum Look {
     Agent(Reading),
     NoAgent,
-    /// An agent whose screen and chats herdlane cannot read.
+    /// An agent whose screen and chats herdlane cannot read, in words.
     Foreign(String),
     Unreadable(String),
 }
@@ -20,6 +20,10 @@ pub struct Reading {
     pub turn: Turn,
     pub input: Input,
     pub background_shell: bool,
+    /// The box holds one of the commands that herdlane types.
+    pub holds_command: bool,
+    /// Only herdr's status tells how the turn stands.
+    pub on_herdrs_word: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -60,7 +64,7 @@ impl Input {
     }
 }
 
-/// Why nothing may be typed.
+/// Purpose nothing may be typed.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Obstacle {
     Dialog(String),
@@ -107,6 +111,14 @@ impl Reading {
     #[cfg(test)]
     pub fn idle(session: &str) -> Self {
         let (turn, input) = (Turn::Over { since: 0 }, Input::Empty);
-        Self { session: Some(session.into()), name: None, turn, input, background_shell: false }
+        Self {
+            session: Some(session.into()),
+            name: None,
+            turn,
+            input,
+            background_shell: false,
+            holds_command: false,
+            on_herdrs_word: false,
+        }
     }
 }

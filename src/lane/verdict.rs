@@ -1,12 +1,13 @@
 //! What holds for one row, and the step that follows from it.
 
-use super::{Limit, Reason, Run, State, Time, Why};
+use super::{Event, Limit, Purpose, Reason, State, Time};
+use crate::commit::CommitId;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Step {
-    /// Replace the run's record, and log why.
-    Record(Box<Run>, String),
-    /// Carry out its order.
+    /// Apply the event to the run, and put the text into the history.
+    Record(Box<Event>, String),
+    /// Deliver its prompt.
     Dispatch,
     Land,
 }
@@ -37,23 +38,29 @@ impl Verdict {
         Self::new(state, Reason::Limit(limit.clone())).until(limit.until)
     }
 
-    pub fn record(self, run: Run, event: impl Into<String>) -> Self {
-        Self { step: Some(Step::Record(Box::new(run), event.into())), ..self }
+    pub fn record(self, event: Event, note: impl Into<String>) -> Self {
+        Self { step: Some(Step::Record(event.into(), note.into())), ..self }
+    }
+
+    /// The commit that it finds the row finished at, if that is not recorded yet.
+    pub fn new_finish(&self) -> Option<&CommitId> {
+        let Some(Step::Record(event, _)) = &self.step else { return None };
+        if let Event::Finished(commit) = &**event { Some(commit) } else { None }
     }
 
     pub fn until(self, time: Time) -> Self {
         Self { until: Some(time), ..self }
     }
 
-    /// While an order is being carried out.
-    pub fn pending(why: Why) -> Self {
-        match why {
-            Why::Begin => Self::plain(State::Starting),
-            Why::Repair => Self::busy(State::Working, "sent back with feedback"),
-            Why::Nudge => Self::busy(State::Working, "being nudged"),
-            Why::Retry => Self::busy(State::Working, "trying again"),
-            Why::Renew => Self::busy(State::Working, "handing over to a fresh chat"),
-            Why::Resume | Why::Relaunch => Self::busy(State::Starting, "being resumed"),
+    /// While a prompt is being delivered.
+    pub fn pending(purpose: Purpose) -> Self {
+        match purpose {
+            Purpose::Begin => Self::plain(State::Starting),
+            Purpose::Repair => Self::busy(State::Working, "sent back with feedback"),
+            Purpose::Nudge => Self::busy(State::Working, "being nudged"),
+            Purpose::Retry => Self::busy(State::Working, "trying again"),
+            Purpose::Renew => Self::busy(State::Working, "handing over to a fresh chat"),
+            Purpose::Resume | Purpose::Relaunch => Self::busy(State::Starting, "being resumed"),
         }
     }
 }

@@ -2,9 +2,11 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use super::{Snapshot, landing, review, start};
+use super::{Snapshot, landing, pull_request, start};
 use crate::document::PhaseId;
-use crate::lane::{Halt, Limit, Live, Owner, Reason, Run, State, Step, Time, Verdict, Work};
+use crate::lane::{
+    Event, Halt, Limit, Live, Open, Owner, Reason, Run, State, Step, Time, Verdict, Work,
+};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Action {
@@ -17,9 +19,9 @@ pub enum Action {
     Record {
         before: Box<Run>,
         after: Box<Run>,
-        event: String,
+        note: String,
     },
-    /// Carry out the run's order.
+    /// Deliver the run's prompt.
     Dispatch(Run),
     Land(Run),
     /// Ask the forge about the base and the pull requests.
@@ -129,9 +131,9 @@ impl<'a> Facts<'a> {
 
     /// A repair whose worker has nothing in hand, and so holds no slot.
     pub fn is_parked(&self, run: &Run) -> bool {
-        run.feedback_due
+        run.is_repair_due()
             && run.halt.is_none()
-            && run.order.is_none()
+            && run.prompt().is_none()
             && !self.snapshot.seen.get(&run.lane).is_some_and(|seen| seen.worker.is_running())
     }
 
@@ -145,7 +147,7 @@ impl<'a> Facts<'a> {
         work.trespasses(|path| self.snapshot.plan(path), owner)
     }
 
-    fn supervise(&self, run: &Run) -> Verdict {
+    fn supervise(&self, run: &Run, open: &Open) -> Verdict {
         let snapshot = self.snapshot;
         let (Some(lane), Some(seen)) =
             (snapshot.lanes.get(&run.lane), snapshot.seen.get(&run.lane))
@@ -155,10 +157,11 @@ impl<'a> Facts<'a> {
                 Reason::CannotLook("the lane is not recorded".into()),
             );
         };
-        match (&seen.job, run.order, &run.halt) {
-            (Some(job), order, None) => {
-                let pending = order
-                    .map_or(Verdict::plain(State::Working), |order| Verdict::pending(order.why));
+        match (&seen.job, open.prompt, &run.halt) {
+            (Some(job), prompt, None) => {
+                let pending = prompt.map_or(Verdict::plain(State::Working), |prompt| {
+                    Verdict::pending(prompt.purpose)
+                });
                 Verdict {
                     reason: job.doing.clone().map(Reason::Busy).or(pending.reason),
                     ..pending
@@ -166,6 +169,7 @@ impl<'a> Facts<'a> {
             }
             _ => Live {
                 run,
+                open,
                 lane,
                 worker: &seen.worker,
                 chat: seen.chat.as_ref(),
@@ -187,24 +191,22 @@ impl<'a> Facts<'a> {
             return landing::on_base(
                 snapshot,
                 run,
-                (run.finish.is_none() && later.is_none()).then(|| self.supervise(run)),
+                run.open().filter(|_| later.is_none()).map(|open| self.supervise(run, open)),
             );
         }
-        match (&run.finish, later) {
+        match (run.open(), later) {
             _ if !on_board => Verdict::new(State::Stopped, Reason::OffBoard),
-            (Some(_), _) => landing::finished(self, run),
-            (None, Some(later)) => {
+            (None, _) => landing::finished(self, run),
+            (_, Some(later)) => {
                 Verdict::busy(State::Waiting, format!("its repair lands with {}", later.label()))
             }
-            (None, None) => match self.supervise(run) {
+            (Some(open), None) => {
+                let verdict = self.supervise(run, open);
+                let Some(commit) = verdict.new_finish() else { return verdict };
                 // With no watcher to record the finish, this is what people see.
-                Verdict { step: Some(Step::Record(after, event)), .. }
-                    if after.finish.is_some() =>
-                {
-                    landing::finished(self, &after).record(*after, event)
-                }
-                verdict => verdict,
-            },
+                let finished = run.apply(Event::Finished(commit.clone()), snapshot.now);
+                Verdict { step: verdict.step, ..landing::finished(self, &finished) }
+            }
         }
     }
 }
@@ -237,7 +239,7 @@ pub fn decide(snapshot: &Snapshot) -> Decision {
     );
 
     let holds_slot = |run: &&Run| {
-        run.finish.is_none()
+        run.finish().is_none()
             && run.halt.is_none()
             && !facts.is_parked(run)
             && facts.last(&run.lane) == Some(run)
@@ -284,8 +286,9 @@ pub fn decide(snapshot: &Snapshot) -> Decision {
             verdict.unwrap_or(Verdict::plain(State::Merged));
         decision.wake_at(until);
         decision.actions.extend(step.zip(run).map(|(step, run)| match step {
-            Step::Record(after, event) => {
-                Action::Record { before: run.clone().into(), after, event }
+            Step::Record(event, note) => {
+                let after = run.apply(*event, snapshot.now).into();
+                Action::Record { before: run.clone().into(), after, note }
             }
             Step::Dispatch => Action::Dispatch(run.clone()),
             Step::Land => Action::Land(run.clone()),
@@ -303,6 +306,6 @@ pub fn decide(snapshot: &Snapshot) -> Decision {
     }
     landing::queue(snapshot, &mut decision);
     landing::clean_up(&facts, &mut decision);
-    review::ask(snapshot, &mut decision);
+    pull_request::ask(snapshot, &mut decision);
     decision
 }

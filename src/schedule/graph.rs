@@ -4,12 +4,12 @@ use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
+use super::order;
 use super::places::{Linked, file_name};
-use super::{Claims, order};
 use crate::config::Config;
 use crate::document::words::without_remarks;
 use crate::document::{Board, Need, Phase, PhaseId, Plan, Problem, Row};
-use crate::lane::{Run, label};
+use crate::lane::{Claims, Run, label};
 
 /// By path. A plan that cannot be read comes with the cause.
 pub type Plans = BTreeMap<String, Result<Arc<Plan>, Problem>>;

@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 
 use super::decide::Facts;
-use super::{Action, Decision, Snapshot, review};
+use super::{Action, Decision, Snapshot, pull_request};
 use crate::config::Merge;
-use crate::lane::{Halt, MINUTE, Reason, Run, SECOND, State, Step, Time, Verdict};
+use crate::lane::{Event, Halt, MINUTE, Reason, Run, SECOND, State, Step, Time, Verdict};
 
 /// How soon a merge that had to wait is tried again: one that is built, and one for which hooks and gate run anew.
 const MERGE_AGAIN: Time = 3 * SECOND;
@@ -14,25 +14,18 @@ const CLEAN_AGAIN: Time = 5 * MINUTE;
 
 /// A run whose boxes are ticked on the base. `unfinished`: the verdict on its worker, if no finish is recorded.
 pub fn on_base(snapshot: &Snapshot, run: &Run, unfinished: Option<Verdict>) -> Verdict {
-    let offered = run.review.offer.as_ref().map(|offer| &offer.finish);
-    let landed = |run: &Run| {
-        // A pull request can be merged while its repair is under way, and then holds only what was pushed.
-        let finish = offered.filter(|_| run.candidate.is_none()).or(run.finish.as_ref()).cloned();
-        Verdict::plain(State::Merged)
-            .record(Run { landed_at: Some(snapshot.now), order: None, finish, ..run.clone() }, "")
-    };
+    let landed = |finish| Verdict::plain(State::Merged).record(Event::Landed(finish), "");
+    let is_offered = run.submission.offer.is_some();
     match unfinished {
         // Only the forge can tell what a squash was made of.
-        _ if run.review.is_open() && review::is_behind(snapshot) => Verdict::plain(State::Merging),
-        None => landed(run),
-        _ if offered.is_some() && (run.halt.is_some() || run.feedback_due) => landed(run),
-        _ if run.halt == Some(Halt::Stopped) || run.fork.is_none() => landed(run),
-        // It finished while nobody watched, and was merged by hand.
-        Some(Verdict { step: Some(Step::Record(finished, _)), .. })
-            if finished.finish.is_some() =>
-        {
-            landed(&finished)
+        _ if run.submission.is_open() && pull_request::is_behind(snapshot) => {
+            Verdict::plain(State::Merging)
         }
+        None => landed(None),
+        _ if is_offered && (run.halt.is_some() || run.is_repair_due()) => landed(None),
+        _ if run.halt == Some(Halt::Stopped) || run.fork.is_none() => landed(None),
+        // It finished while nobody watched, and was merged by hand.
+        Some(verdict) if verdict.new_finish().is_some() => landed(verdict.new_finish().cloned()),
         Some(Verdict { state: State::Unknown, reason, .. }) => {
             Verdict { reason, ..Verdict::plain(State::Unknown) }
         }
@@ -48,34 +41,33 @@ pub fn on_base(snapshot: &Snapshot, run: &Run, unfinished: Option<Verdict>) -> V
 
 pub fn finished(facts: &Facts, run: &Run) -> Verdict {
     let snapshot = facts.snapshot;
-    if snapshot.merging.as_ref() == Some(&run.key()) {
+    if snapshot.merging == Some(run.key().to_string()) {
         return Verdict::plain(State::Merging);
     }
-    if snapshot.config.merge == Merge::Ask && !run.merge_wanted {
+    if snapshot.config.merge == Merge::Ask && !run.is_merge_wanted() {
         return Verdict::new(State::Ready, Reason::AwaitsMerge);
     }
-    if let Some(above) = facts.above(run).filter(|above| above.finish.is_some()) {
+    if let Some(above) = facts.above(run).filter(|above| above.finish().is_some()) {
         return Verdict::busy(State::Ready, format!("lands after {}", above.label()));
     }
-    if let Some(verdict) = review::verdict(snapshot, run) {
+    if let Some(verdict) = pull_request::verdict(snapshot, run) {
         return verdict;
     }
-    let is_outdated = run.red_base.as_ref().is_some_and(|red| *red != snapshot.base.commit);
-    let Some(blocked) = &run.blocked else {
+    let Some(blocked) = run.blocked() else {
         return Verdict {
             step: Some(Step::Land),
             ..Verdict::busy(State::Ready, "in the merge queue")
         };
     };
-    let pause = match review::retry_after(snapshot) {
-        _ if run.red_base.is_some() => BUILD_AGAIN,
+    let pause = match pull_request::retry_after(snapshot) {
+        _ if blocked.red_base.is_some() => BUILD_AGAIN,
         Some(pause) => pause,
-        None if run.candidate.is_some() => MERGE_AGAIN,
+        None if run.merge().is_some() => MERGE_AGAIN,
         None => BUILD_AGAIN,
     };
     let waits = Verdict::new(State::Ready, Reason::MergeBlocked(blocked.why.clone()));
-    if is_outdated {
-        waits.record(Run { blocked: None, red_base: None, ..run.clone() }, "")
+    if blocked.red_base.as_ref().is_some_and(|red| *red != snapshot.base.commit) {
+        waits.record(Event::Unblocked, "")
     } else if snapshot.now < blocked.at + pause {
         waits.until(blocked.at + pause)
     } else {
@@ -87,7 +79,11 @@ pub fn finished(facts: &Facts, run: &Run) -> Verdict {
 pub fn queue(snapshot: &Snapshot, decision: &mut Decision) {
     let rank = |run: &Run| {
         let chain = snapshot.graph.row_of(run).map(|row| snapshot.graph.nodes[row].chain);
-        (run.blocked.as_ref().map(|blocked| blocked.at), std::cmp::Reverse(chain), run.finished_at)
+        (
+            run.blocked().map(|blocked| blocked.at),
+            std::cmp::Reverse(chain),
+            run.finished().map(|finished| finished.at),
+        )
     };
     let landings = decision.actions.extract_if(.., |action| matches!(action, Action::Land(_)));
     let first = landings
@@ -95,7 +91,7 @@ pub fn queue(snapshot: &Snapshot, decision: &mut Decision) {
         .min_by_key(rank);
     match first {
         Some(run) if snapshot.merging.is_none() => decision.actions.push(Action::Land(run)),
-        // The lock's holder may be another board's watcher, which can die without ringing.
+        // The lock's holder may be another board's watcher, which can die without waking anyone.
         Some(_) => decision.wake_at(Some(snapshot.now + SECOND)),
         None => {}
     }

@@ -1,22 +1,24 @@
 //! From one snapshot to every row's state and the actions to take. No I/O and no clock.
 
-mod claims;
+mod alerts;
 mod decide;
 mod forecast;
 mod graph;
 mod landing;
 mod order;
 mod places;
-mod review;
+mod pull_request;
+mod row;
 mod snapshot;
 mod start;
 mod warning;
 
-pub use claims::{Claims, overlap};
+pub use alerts::{Alerts, alerts};
 pub use decide::{Action, Decision, Outcome, decide};
 pub use forecast::forecast;
 pub use graph::{Dependency, Graph, Node, Plans};
 pub use places::wanted_plans;
+pub use row::RowView;
 pub use snapshot::{Base, Job, Seen, Snapshot};
 pub use warning::{Conflict, Warning, warnings};
 

@@ -1,7 +1,10 @@
+//! What a decision is made on.
+
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::{Graph, Plans};
+use crate::commit::CommitId;
 use crate::config::Config;
 use crate::document::{Board, PhaseId, Plan};
 use crate::lane::{Approval, Chat, Lane, Run, Time, Watch, Work, Worker};
@@ -25,7 +28,7 @@ pub struct Snapshot {
     /// This board's lanes.
     pub seen: BTreeMap<String, Seen>,
     pub approvals: Vec<Approval>,
-    /// The key of the run that is being merged.
+    /// Set while anyone merges, to the run's key where that is to show.
     pub merging: Option<String>,
 }
 
@@ -34,7 +37,7 @@ pub struct Base {
     pub branch: String,
     /// The full name of the ref that counts: the local branch, or its upstream under `merge: pr`.
     pub reference: String,
-    pub commit: String,
+    pub commit: CommitId,
 }
 
 impl Base {

@@ -4,10 +4,10 @@ use std::cmp::Reverse;
 use std::collections::HashSet;
 
 use super::decide::Facts;
-use super::{Action, Claims, Dependency, Node};
+use super::{Action, Dependency, Node};
 use crate::config::Merge;
 use crate::document::{approval_key, same_approval};
-use crate::lane::{Halt, Reason, Run, State, Verdict, Why, label};
+use crate::lane::{Claims, Event, Halt, Purpose, Reason, Run, State, Verdict, label};
 
 /// A started and unmerged row, which keeps other lanes off its claims.
 struct Holder {
@@ -40,10 +40,10 @@ pub fn admit(
         .map(|run| Holder {
             lane: run.lane.clone(),
             name: format!("{} ({})", run.lane, run.label()),
-            claims: snapshot
-                .plan(&run.plan)
-                .map(|plan| Claims::of(plan, &run.phases))
-                .unwrap_or_default(),
+            // A plan that cannot be read just now gives nothing up.
+            claims: (snapshot.plan(&run.plan).map(|plan| Claims::of(plan, &run.phases)))
+                .or_else(|| run.claims.clone())
+                .unwrap_or_else(Claims::everything),
             elsewhere: run.board != snapshot.path(),
         })
         .collect();
@@ -88,9 +88,13 @@ pub fn admit(
             is_tasks: snapshot.plan(&node.plan).is_some_and(|plan| plan.is_tasks),
             model: node.model.clone(),
             started_at: snapshot.now.max(earlier.unwrap_or(0)),
+            claims: Some(node.claims.clone()),
             ..Run::default()
         };
-        actions.push(Action::Begin { row, run: run.ordered(Why::Begin, snapshot.now, 0) });
+        actions.push(Action::Begin {
+            row,
+            run: run.apply(Event::Prompt(Purpose::Begin), snapshot.now),
+        });
         Verdict::plain(State::Queued)
     };
     rows.into_iter().map(|row| (row, judge(row))).collect()
@@ -113,7 +117,7 @@ fn hindrance(facts: &Facts, runs: &[Option<&Run>], node: &Node) -> Option<Reason
     }
     // Under `merge: ask` a lane goes on from its own finished work, so that a night is not spent waiting for a person.
     let suffices = |run: Option<&Run>, strict: bool| {
-        let lane_is_finished = facts.last(&node.lane).is_some_and(|last| last.finish.is_some());
+        let lane_is_finished = facts.last(&node.lane).is_some_and(|last| last.finish().is_some());
         !strict
             && snapshot.config.merge == Merge::Ask
             && lane_is_finished

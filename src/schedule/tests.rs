@@ -1,7 +1,7 @@
 use super::*;
 use crate::config::{Config, Merge};
 use crate::document::{Board, Plan, Source};
-use crate::lane::{Approval, Lane, Reading, Run, Turn, Watch, Work, Worker};
+use crate::lane::{Approval, Event, Lane, Reading, Run, Turn, Watch, Work, Worker};
 
 const SHOP_PLAN: &str = include_str!("../../fixtures/shop/en/docs/plans/2027-01-02-shop.md");
 const PLAN: &str = "docs/plans/p.md";
@@ -85,7 +85,7 @@ fn begin(snapshot: &mut Snapshot) {
             run.lane.clone(),
             Lane { name: run.lane.clone(), board: run.board.clone(), ..Lane::default() },
         );
-        snapshot.runs.push(Run { order: None, fork: Some("fork".into()), ..run });
+        snapshot.runs.push(Run { fork: Some("fork".into()), ..run.apply(Event::DropPrompt, 1) });
     }
     snapshot.now += 60_000;
 }
@@ -119,7 +119,7 @@ fn the_last_slot_goes_to_the_longest_chain() {
     );
     begin(&mut snapshot);
     assert_eq!(outcomes(&snapshot)[..2], ["queued: no free slot (max_lanes: 1)", "working"]);
-    snapshot.runs[0].finish = Some("f".into());
+    snapshot.runs[0] = snapshot.runs[0].apply(Event::Finished("f".into()), 1);
     assert_eq!(outcomes(&snapshot), ["start", "ready: finished", "waiting: waits for b (P2)"]);
 }
 
@@ -128,7 +128,7 @@ fn claims_hold_until_the_merge_and_across_boards() {
     let mut snapshot =
         of(&["a | 1 |", "b | 2 |"], &plan(&["– | `src/` | –", "– | `src/api/x.ts` | –"]));
     begin(&mut snapshot);
-    snapshot.runs[0].finish = Some("f".into());
+    snapshot.runs[0] = snapshot.runs[0].apply(Event::Finished("f".into()), 1);
     assert_eq!(outcomes(&snapshot)[1], "waiting: collides with a (P1) on src/api/x.ts");
 
     let mut other = of(&["b | 2 |"], &plan(&["– | `src/` | –", "– | `src/api/x.ts` | –"]));
@@ -137,6 +137,22 @@ fn claims_hold_until_the_merge_and_across_boards() {
     other.runs.clear();
     other.lanes.insert("b".into(), Lane { board: "other.md".into(), ..Lane::default() });
     assert_eq!(outcomes(&other), ["waiting: a lane of this name is live on other.md"]);
+}
+
+#[test]
+fn a_running_rows_claims_hold_while_its_plan_cannot_be_read() {
+    let plan = plan(&["– | `src/` | –", "– | `src/api/x.ts` | –", "– | `docs/` | –"]);
+    let mut started = of(&["a | 1 |"], &plan);
+    begin(&mut started);
+    let mut other = of(&["b | 2 |", "c | 3 |"], &plan);
+    other.runs = vec![Run {
+        board: "other.md".into(),
+        plan: "latin-1.md".into(),
+        ..started.runs[0].clone()
+    }];
+    assert_eq!(outcomes(&other), ["waiting: collides with a (P1) on src/api/x.ts", "start"]);
+    other.runs[0].claims = None;
+    assert_eq!(outcomes(&other)[1], "waiting: collides with a (P1) on docs");
 }
 
 #[test]
@@ -149,7 +165,7 @@ fn only_under_ask_is_a_finished_row_above_enough() {
             Config { merge, ..Config::default() },
         );
         begin(&mut snapshot);
-        snapshot.runs[0].finish = Some("f".into());
+        snapshot.runs[0] = snapshot.runs[0].apply(Event::Finished("f".into()), 1);
         outcomes(&snapshot).remove(1)
     };
     assert_eq!(after_finish(Merge::Ask, "–"), "start");

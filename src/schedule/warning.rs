@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Claims, Snapshot};
+use super::Snapshot;
 use crate::document::ticks;
+use crate::lane::Claims;
 use crate::lane::Edit;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -65,7 +66,7 @@ pub fn warnings(snapshot: &Snapshot) -> BTreeMap<&str, Warning> {
 fn squashed_writes(snapshot: &Snapshot, lane: &str) -> Claims {
     let runs = || snapshot.runs.iter().filter(|run| run.lane == lane && snapshot.config.squash);
     let begun = runs().find(|run| run.is_live()).map(|run| run.started_at);
-    let under = runs().filter(|run| run.landed_at > begun);
+    let under = runs().filter(|run| run.landed_at() > begun);
     let claims = under.filter_map(|run| Some(Claims::of(snapshot.plan(&run.plan)?, &run.phases)));
     Claims { writes: claims.flat_map(|claims| claims.writes).collect(), ..Claims::default() }
 }

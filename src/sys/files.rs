@@ -1,16 +1,50 @@
+//! Reading, listing and writing files.
+
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Component, Path, PathBuf};
 
+use serde::de::DeserializeOwned;
+
 use crate::error::{Context, Result};
+
+/// Tells "not there" from "could not look".
+pub fn if_found<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        result => result.map(Some),
+    }
+}
 
 /// At most one byte more than `limit`, so that the caller can refuse it. `None` if there is no such file.
 pub fn read(path: &Path, limit: usize) -> Result<Option<Vec<u8>>> {
     let mut bytes = Vec::new();
-    match File::open(path).and_then(|file| file.take(limit as u64 + 1).read_to_end(&mut bytes)) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-        read => read.map(|_| Some(bytes)).context(format_args!("cannot read {}", path.display())),
+    let read =
+        File::open(path).and_then(|file| file.take(limit as u64 + 1).read_to_end(&mut bytes));
+    if_found(read.map(|_| bytes)).context(format_args!("cannot read {}", path.display()))
+}
+
+/// One of herdlane's own files. `None` if there is none.
+pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
+    let cannot = || format!("cannot read {}", path.display());
+    let bytes = if_found(fs::read(path)).context(cannot())?;
+    bytes.map(|bytes| serde_json::from_slice(&bytes)).transpose().context(cannot())
+}
+
+/// What a folder holds, in no order. One that is not there holds nothing.
+pub fn list(folder: &Path) -> Result<Vec<fs::DirEntry>> {
+    let entries = if_found(fs::read_dir(folder).and_then(Iterator::collect));
+    Ok(entries.context(format_args!("cannot read {}", folder.display()))?.unwrap_or_default())
+}
+
+/// Whether anything has this name, a broken link too.
+pub fn is_there(path: &Path) -> Result<bool> {
+    match path.symlink_metadata() {
+        Err(error) if error.kind() == io::ErrorKind::NotADirectory => Ok(false),
+        found => Ok(if_found(found)
+            .context(format_args!("cannot look at {}", path.display()))?
+            .is_some()),
     }
 }
 

@@ -1,5 +1,5 @@
 use std::fs::{File, TryLockError};
-use std::io::{self, Read, Seek, Write};
+use std::io::{Read, Seek, Write};
 use std::path::Path;
 
 use super::{files, poll};
@@ -28,18 +28,32 @@ impl Lock {
         Ok(taken.map(|()| Self(file)))
     }
 
-    /// `None` if it has a holder. Outwaits someone who only looks.
+    /// `None` if it has a holder. It waits for a moment, since `holder` also takes the lock.
     pub fn take(path: &Path) -> Result<Option<Self>> {
         Self::within(path, 200)
     }
 
     /// The holder's note, or `None` if nobody holds the lock.
-    pub fn holder(path: &Path) -> Option<String> {
-        let file = File::open(path).ok()?;
-        match file.try_lock_shared() {
-            Err(TryLockError::WouldBlock) => Some(io::read_to_string(file).unwrap_or_default()),
-            _ => file.unlock().ok().and(None),
-        }
+    pub fn holder(path: &Path) -> Result<Option<String>> {
+        let look = || {
+            let Some(file) = files::if_found(File::open(path))? else { return Ok(None) };
+            match file.try_lock_shared() {
+                Ok(()) => file.unlock().map(|()| None),
+                // The note can be caught half written.
+                Err(TryLockError::WouldBlock) => {
+                    let mut note = Vec::new();
+                    (&file)
+                        .read_to_end(&mut note)
+                        .map(|_| Some(String::from_utf8_lossy(&note).into()))
+                }
+                Err(TryLockError::Error(error)) => Err(error),
+            }
+        };
+        look().context(format_args!("cannot read {}", path.display()))
+    }
+
+    pub fn is_held(path: &Path) -> Result<bool> {
+        Ok(Self::holder(path)?.is_some())
     }
 
     /// What this or the previous holder wrote.
@@ -70,4 +84,18 @@ fn open(path: &Path) -> Result<File> {
         File::options().read(true).write(true).create(true).truncate(false).mode(0o600).open(path)
     };
     files::make_parent(path).and_then(open).context(format_args!("cannot write {}", path.display()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_lock_that_cannot_be_read_is_not_free() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("lock");
+        assert_eq!(Lock::holder(&path), Ok(None));
+        std::os::unix::fs::symlink(&path, &path).unwrap();
+        assert!(Lock::holder(&path).is_err());
+    }
 }

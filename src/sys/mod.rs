@@ -1,5 +1,6 @@
 //! Processes, locks, signals and atomic writes. Knows nothing of boards or lanes.
 
+mod clock;
 pub mod files;
 mod lock;
 pub mod process;
@@ -8,18 +9,9 @@ pub mod wake;
 use std::num::NonZero;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
-use std::time::Duration;
 
+pub use clock::{Clock, now, poll, poll_by, sleep};
 pub use lock::Lock;
-
-/// Milliseconds since 1970.
-pub fn now() -> i64 {
-    jiff::Timestamp::now().as_millisecond()
-}
-
-pub fn sleep(milliseconds: u64) {
-    thread::sleep(Duration::from_millis(milliseconds));
-}
 
 /// glibc keeps what each finished thread has freed, which a process that runs for days should give back.
 pub fn release_memory() {
@@ -28,22 +20,6 @@ pub fn release_memory() {
     unsafe {
         nix::libc::malloc_trim(0)
     };
-}
-
-/// Asks every `step` milliseconds until there is an answer, for at most `limit`.
-pub fn poll<T, E>(
-    limit: i64,
-    step: u64,
-    mut ask: impl FnMut() -> Result<Option<T>, E>,
-) -> Result<Option<T>, E> {
-    let deadline = now() + limit;
-    loop {
-        let answer = ask()?;
-        if answer.is_some() || now() >= deadline {
-            return Ok(answer);
-        }
-        sleep(step);
-    }
 }
 
 /// Does two things at once.

@@ -1,3 +1,5 @@
+//! Starting children, and finding and ending processes.
+
 use std::ffi::{OsStr, OsString};
 use std::io::{self, Read, Seek, Write};
 use std::os::unix::fs::PermissionsExt;
@@ -6,13 +8,13 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Output, Stdio};
 use std::sync::mpsc;
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use nix::sys::signal::{Signal, kill, killpg};
 use nix::unistd::Pid;
 use sysinfo::{ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
 
-use crate::error::{Context, Result};
+use crate::error::{Context, Error, Result};
 
 /// Inherited from a git hook or alias, these would point a child at the wrong repository.
 const GIT_PLACES: [&str; 6] = [
@@ -43,7 +45,25 @@ pub fn find(program: &str, folders: &[PathBuf]) -> Option<PathBuf> {
 
 /// Runs to the end with `input` on stdin. In a group of its own, so that Ctrl-C does not stop it halfway.
 pub fn output(command: &mut Command, input: &[u8]) -> io::Result<Output> {
-    command.process_group(0);
+    let began = Instant::now();
+    let output = run_with(command.process_group(0), input);
+    trace(command, began, &output);
+    output
+}
+
+/// Arguments after the first can hold a user's text or a URL with a password, so they are left out.
+fn trace(command: &Command, began: Instant, output: &io::Result<Output>) {
+    tracing::debug!(
+        program = ?command.get_program(),
+        verb = ?command.get_args().next().unwrap_or_default(),
+        folder = ?command.get_current_dir(),
+        took = ?began.elapsed(),
+        code = ?output.as_ref().map(|output| code(output.status)),
+        "ran"
+    );
+}
+
+fn run_with(command: &mut Command, input: &[u8]) -> io::Result<Output> {
     if input.is_empty() {
         return command.output();
     }
@@ -58,6 +78,13 @@ pub fn output(command: &mut Command, input: &[u8]) -> io::Result<Output> {
 
 /// Like `output`, for what may hang on the network: it ends at `limit`, or when this process dies.
 pub fn output_within(command: &mut Command, input: &[u8], limit: Duration) -> io::Result<Output> {
+    let began = Instant::now();
+    let output = run_within(command, input, limit);
+    trace(command, began, &output);
+    output
+}
+
+fn run_within(command: &mut Command, input: &[u8], limit: Duration) -> io::Result<Output> {
     // Files, because a daemon that the child leaves behind, such as ssh's, would hold a pipe open.
     let (mut stdin, stdout, stderr) =
         (tempfile::tempfile()?, tempfile::tempfile()?, tempfile::tempfile()?);
@@ -75,6 +102,20 @@ pub fn output_within(command: &mut Command, input: &[u8], limit: Duration) -> io
         file.rewind().and_then(|()| file.read_to_end(&mut bytes)).map(|_| bytes)
     };
     Ok(Output { status, stdout: read(stdout)?, stderr: read(stderr)? })
+}
+
+/// The first line of what a program says to `--version`.
+pub fn version(program: &str, folders: &[PathBuf]) -> Result<String> {
+    let path = find(program, folders).ok_or_else(|| Error::new("not on PATH"))?;
+    let output =
+        output_within(command(path, Path::new("/")).arg("--version"), b"", Duration::from_secs(20))
+            .context("no answer to --version")?;
+    let said =
+        |bytes| crate::text::line(String::from_utf8_lossy(bytes).lines().next().unwrap_or(""), 200);
+    match output.status.success() {
+        true => Ok(said(&output.stdout)),
+        false => Err(Error::new(format!("--version fails: {}", said(&output.stderr)))),
+    }
 }
 
 /// Starts a child that outlives this process and its terminal.
@@ -141,15 +182,15 @@ impl Drop for Tethered {
 }
 
 /// A command that runs when this process dies in any way, unless this value was dropped before.
-pub struct Will(Child);
+pub struct OnDeath(Child);
 
-impl Will {
-    pub fn make(words: &[&dyn AsRef<OsStr>]) -> Result<Self> {
+impl OnDeath {
+    pub fn run(words: &[&dyn AsRef<OsStr>]) -> Result<Self> {
         Ok(Self(guard(r#"exec "$@""#).arg("sh").args(words).current_dir("/").spawn()?))
     }
 }
 
-impl Drop for Will {
+impl Drop for OnDeath {
     fn drop(&mut self) {
         call_off(&mut self.0);
         let _ = self.0.wait();
@@ -168,45 +209,58 @@ fn call_off(guard: &mut Child) {
     let _ = guard.stdin.as_mut().map(|stdin| stdin.write_all(b"\n"));
 }
 
+/// Where the list of processes cannot be read it comes back empty, and not with an error.
+fn look_up(wanted: ProcessesToUpdate, details: ProcessRefreshKind) -> Result<System> {
+    let mut system = System::new().context("cannot list the processes")?;
+    system.refresh_processes_specifics(wanted, true, details);
+    if system.processes().is_empty() {
+        return Err(
+            Error::new("cannot list the processes").next("see that /proc is mounted and readable")
+        );
+    }
+    Ok(system)
+}
+
 /// The live processes that work inside `folder` and have all of `marks` in their environment.
-pub fn marked(folder: &Path, marks: &[(&str, String)]) -> Vec<i32> {
+pub fn marked(folder: &Path, marks: &[(&str, String)]) -> Result<Vec<i32>> {
     let marks: Vec<OsString> =
         marks.iter().map(|(name, value)| format!("{name}={value}").into()).collect();
     let details = ProcessRefreshKind::nothing()
         .without_tasks()
         .with_cwd(UpdateKind::Always)
         .with_environ(UpdateKind::Always);
-    let Ok(mut system) = System::new() else { return Vec::new() };
-    system.refresh_processes_specifics(ProcessesToUpdate::All, true, details);
+    let system = look_up(ProcessesToUpdate::All, details)?;
     let ours = system.processes().values().filter(|process| {
         process.status() != ProcessStatus::Zombie
             && process.pid().as_u32() != std::process::id()
             && process.cwd().is_some_and(|cwd| cwd.starts_with(folder))
             && marks.iter().all(|mark| process.environ().contains(mark))
     });
-    ours.map(|process| process.pid().as_u32() as i32).collect()
+    Ok(ours.map(|process| process.pid().as_u32() as i32).collect())
 }
 
-/// Whether the process was started with this variable. False where that cannot be seen.
-pub fn has_variable(pid: i32, name: &str) -> bool {
+/// Whether the process was started with this variable.
+pub fn has_variable(pid: i32, name: &str) -> Result<bool> {
     let (pid, start) = (sysinfo::Pid::from_u32(pid as u32), format!("{name}="));
     let details = ProcessRefreshKind::nothing().without_tasks().with_environ(UpdateKind::Always);
-    let Ok(mut system) = System::new() else { return false };
-    system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), true, details);
+    let system = look_up(ProcessesToUpdate::Some(&[pid]), details)?;
     let mut variables = system.process(pid).into_iter().flat_map(|process| process.environ());
-    variables.any(|variable| variable.as_encoded_bytes().starts_with(start.as_bytes()))
+    Ok(variables.any(|variable| variable.as_encoded_bytes().starts_with(start.as_bytes())))
 }
 
-/// Ends the processes that `list` names, first politely. False if some are still there.
-pub fn end(list: impl Fn() -> Vec<i32>) -> bool {
-    [Signal::SIGTERM, Signal::SIGKILL].into_iter().any(|signal| {
-        let pids = list();
+/// Ends the processes that `list` names, first politely.
+pub fn end(list: impl Fn() -> Result<Vec<i32>>) -> Result<()> {
+    for signal in [Signal::SIGTERM, Signal::SIGKILL] {
+        let pids = list()?;
         // All are stopped first, or a script whose child ends before it would go on to its next line.
         for signal in [Signal::SIGSTOP, signal, Signal::SIGCONT] {
             pids.iter().for_each(|&pid| _ = kill(Pid::from_raw(pid), signal));
         }
-        pids.is_empty()
-            || super::poll::<_, ()>(3000, 20, || Ok(list().is_empty().then_some(())))
-                == Ok(Some(()))
-    })
+        let all_ended = || list().map(|left| left.is_empty().then_some(()));
+        if pids.is_empty() || super::poll(3000, 20, all_ended)?.is_some() {
+            return Ok(());
+        }
+    }
+    let left: Vec<String> = list()?.iter().map(i32::to_string).collect();
+    Err(Error::new(format!("process {} cannot be ended", crate::text::some(&left))))
 }

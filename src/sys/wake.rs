@@ -15,7 +15,7 @@ use tokio::net::unix::pipe;
 use crate::error::{Context, Result};
 
 /// Wakes everyone who listens in `folder`.
-pub fn ring(folder: &Path) {
+pub fn wake_all(folder: &Path) {
     for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
         let pipe =
             File::options().write(true).custom_flags(nix::libc::O_NONBLOCK).open(entry.path());
@@ -23,13 +23,13 @@ pub fn ring(folder: &Path) {
     }
 }
 
-pub struct Bell {
+pub struct Listener {
     pipe: pipe::Receiver,
     /// Without a writer the pipe would read as closed.
     _open: pipe::Sender,
 }
 
-impl Bell {
+impl Listener {
     pub fn listen(path: &Path) -> Result<Self> {
         super::files::make_parent(path)?;
         match nix::unistd::mkfifo(path, Mode::S_IRUSR | Mode::S_IWUSR) {
@@ -42,7 +42,7 @@ impl Bell {
         Ok(Self { pipe: options.open_receiver(path)?, _open: options.open_sender(path)? })
     }
 
-    pub async fn rung(&mut self) {
+    pub async fn woken(&mut self) {
         let _ = self.pipe.read(&mut [0; 4096]).await;
     }
 }

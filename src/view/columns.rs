@@ -3,14 +3,14 @@
 use unicode_width::UnicodeWidthStr;
 
 use crate::lane::{self, State};
-use crate::ops::report::Entry;
+use crate::report::status::RowStatus;
 use crate::text;
 
 struct Kind {
     title: &'static str,
     /// Columns with a higher number give way first; 0 never does.
     spare: u8,
-    cell: fn(&Entry) -> String,
+    cell: fn(&RowStatus) -> String,
 }
 
 const KINDS: [Kind; 10] = [
@@ -43,7 +43,7 @@ const KINDS: [Kind; 10] = [
     Kind { title: "USED", spare: 7, cell: used },
 ];
 
-pub fn git(row: &Entry) -> String {
+pub fn git(row: &RowStatus) -> String {
     let count = |sign, count: Option<usize>| {
         count.filter(|&count| count > 0).map(|count| format!("{sign}{count}"))
     };
@@ -66,7 +66,7 @@ pub fn tokens(count: u64) -> String {
     }
 }
 
-pub fn used(row: &Entry) -> String {
+pub fn used(row: &RowStatus) -> String {
     row.tokens.map(tokens).into_iter().chain(row.cost.map(dollars)).collect::<Vec<_>>().join(" ")
 }
 
@@ -75,7 +75,7 @@ pub fn dollars(cost: f64) -> String {
 }
 
 /// A line for the coming conflicts, and one for the undeclared writes.
-pub fn warnings(row: &Entry) -> impl Iterator<Item = String> {
+pub fn warnings(row: &RowStatus) -> impl Iterator<Item = String> {
     let conflicts = row.conflicts.iter();
     let conflicts: Vec<_> =
         conflicts.map(|with| format!("{} ({})", with.lane, text::some(&with.files))).collect();
@@ -97,7 +97,7 @@ pub enum Tone {
     Done,
 }
 
-pub fn tone(row: &Entry) -> Tone {
+pub fn tone(row: &RowStatus) -> Tone {
     match row.state {
         State::Failed | State::NoAgent => Tone::Broken,
         _ if row.attention => Tone::Asking,
@@ -124,7 +124,7 @@ impl Column {
 }
 
 /// Without the plan where all rows have the same.
-pub fn all<'a>(rows: impl Iterator<Item = &'a Entry> + Clone) -> Vec<Column> {
+pub fn all<'a>(rows: impl Iterator<Item = &'a RowStatus> + Clone) -> Vec<Column> {
     let one_plan = rows.clone().zip(rows.clone().skip(1)).all(|(one, next)| one.plan == next.plan);
     let kinds = KINDS.iter().filter(|kind| kind.title != "PLAN" || !one_plan);
     let cells = |kind: &Kind| rows.clone().map(kind.cell).map(|cell| text::line(&cell, 34));

@@ -2,7 +2,7 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
 use crate::lane::Time;
-use crate::store::Event;
+use crate::store::Entry;
 
 pub fn clock(time: Time, form: &str) -> String {
     Timestamp::from_millisecond(time)
@@ -13,7 +13,7 @@ pub fn clock(time: Time, form: &str) -> String {
 }
 
 /// One line, and further lines of the text indented below it.
-pub fn event(event: &Event) -> String {
+pub fn event(event: &Entry) -> String {
     let kind = if event.kind == "note" { "" } else { &event.kind };
     let text = event.text.replace('\n', "\n    ");
     format!(

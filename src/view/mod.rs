@@ -20,9 +20,9 @@ pub use problems::problems;
 pub use summary::summary;
 pub use table::{Style, heading, status};
 
-use crate::ops::doctor::{Finding, Level};
-use crate::ops::remove::Removal;
+use crate::diagnosis::{Diagnosis, Level};
 use crate::schedule::{Action, Snapshot};
+use crate::workspace::remove::Removal;
 
 /// What a pass would do.
 pub fn action(snapshot: &Snapshot, action: &Action) -> String {
@@ -30,11 +30,11 @@ pub fn action(snapshot: &Snapshot, action: &Action) -> String {
         Action::Begin { run, .. } => {
             format!("start {} in lane {} on {}", run.label(), run.lane, run.model)
         }
-        Action::Record { after, event, .. } if event.is_empty() => {
+        Action::Record { after, note, .. } if note.is_empty() => {
             format!("note the state of {} in lane {}", after.label(), after.lane)
         }
-        Action::Record { after, event, .. } => {
-            format!("note for {} in lane {}: {event}", after.label(), after.lane)
+        Action::Record { after, note, .. } => {
+            format!("note for {} in lane {}: {note}", after.label(), after.lane)
         }
         Action::Dispatch(run) => format!("start or prompt the worker of lane {}", run.lane),
         Action::Survey => "ask GitHub about the base and the pull requests".into(),
@@ -56,15 +56,15 @@ pub fn removal(removal: &Removal, dry_run: bool) -> String {
     [&[verdict], &removal.remarks[..]].concat().join("; ")
 }
 
-pub fn findings(findings: &[Finding], style: Style) -> String {
-    let row = |finding: &Finding| {
-        let level = match finding.level {
+pub fn diagnoses(diagnoses: &[Diagnosis], style: Style) -> String {
+    let row = |diagnosis: &Diagnosis| {
+        let level = match diagnosis.level {
             Level::Ok => "ok",
             Level::Warning => "warning",
             Level::Error => "ERROR",
         };
-        let fix = finding.fix.as_ref().map(|fix| format!("\n→ {fix}")).unwrap_or_default();
-        vec![level.into(), finding.check.into(), format!("{}{fix}", finding.message)]
+        let fix = diagnosis.fix.as_ref().map(|fix| format!("\n→ {fix}")).unwrap_or_default();
+        vec![level.into(), diagnosis.check.into(), format!("{}{fix}", diagnosis.message)]
     };
-    table::grid(&[], findings.iter().map(row), style)
+    table::grid(&[], diagnoses.iter().map(row), style)
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use super::table::{Style, grid, wrap};
 use crate::lane::{self, State};
-use crate::ops::overview::{Item, Overview};
+use crate::report::overview::{Item, Overview};
 use crate::text;
 
 /// `None` where no row waits for another.

@@ -2,7 +2,7 @@
 
 use super::table::{Style, grid};
 use crate::check::{PhaseProgress, PlanProgress};
-use crate::ops::plans::Lanes;
+use crate::commands::plans::Lanes;
 use crate::text;
 
 /// `in_full`: finished plans get their table too.

@@ -3,8 +3,8 @@
 use annotate_snippets::{AnnotationKind, Level, Origin, Renderer, Snippet};
 
 use super::Style;
+use crate::commands::check::Checked;
 use crate::document::{Problem, Source};
-use crate::ops::check::Checked;
 use crate::text;
 
 /// Nobody reads more; `--json` has them all.

@@ -3,7 +3,7 @@
 use super::columns::{dollars, tokens};
 use super::table::{Style, grid, wrap};
 use crate::lane::{SECOND, Spend};
-use crate::ops::summary::{Account, Summary};
+use crate::report::summary::{Account, Summary};
 use crate::text;
 
 fn waited(account: &Account) -> String {

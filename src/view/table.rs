@@ -8,7 +8,7 @@ use unicode_width::UnicodeWidthStr;
 use super::columns::{self, Column, Tone, warnings};
 use super::history::clock;
 use crate::lane::State;
-use crate::ops::report::{Entry, Report};
+use crate::report::status::{BoardStatus, RowStatus};
 use crate::text;
 
 #[derive(Clone, Copy)]
@@ -21,14 +21,14 @@ pub struct Style {
 /// The room that the reason keeps before other columns give way.
 const REASON: usize = 28;
 
-fn why(row: &Entry) -> String {
+fn why(row: &RowStatus) -> String {
     let until = row.until.map(|until| format!("tried again at {}", clock(until, "%R")));
     let next = row.next.as_ref().map(|next| format!("→ {next}"));
     let lines = row.reason.clone().into_iter().chain(until).chain(next).chain(warnings(row));
     text::plain(&lines.collect::<Vec<_>>().join("\n")).replace('\t', " ")
 }
 
-fn colour(row: &Entry) -> Color {
+fn colour(row: &RowStatus) -> Color {
     match columns::tone(row) {
         Tone::Broken => Color::Red,
         Tone::Asking => Color::Yellow,
@@ -38,7 +38,7 @@ fn colour(row: &Entry) -> Color {
     }
 }
 
-pub fn status(report: &Report, style: Style) -> String {
+pub fn status(report: &BoardStatus, style: Style) -> String {
     let reasons: Vec<String> = report.rows.iter().map(why).collect();
     let lines = reasons.iter().flat_map(|reason| reason.lines());
     let reason_width = lines.map(|line| line.width().min(REASON)).max().unwrap_or(0);
@@ -80,9 +80,9 @@ pub fn status(report: &Report, style: Style) -> String {
 
 pub const UNWATCHED: &str = "no watcher runs; `herdlane run` starts one";
 
-pub fn heading(report: &Report, style: Style) -> String {
+pub fn heading(report: &BoardStatus, style: Style) -> String {
     let merged = report.rows.iter().filter(|row| row.state == State::Merged).count();
-    let Report { board, base, merge, rows, .. } = report;
+    let BoardStatus { board, base, merge, rows, .. } = report;
     let heading =
         format!("{board}: {merged} of {} merged into {base} (merge: {merge})", rows.len());
     wrap(&heading, style.width)

@@ -1,13 +1,13 @@
 use super::{Style, status};
 use crate::document::PhaseId;
 use crate::lane::{MINUTE, State};
-use crate::ops::overview::{Item, Overview};
-use crate::ops::report::{Entry, Report};
+use crate::report::overview::{Item, Overview};
+use crate::report::status::{BoardStatus, RowStatus};
 use crate::schedule::Conflict;
 
 pub fn item(lane: &str, phase: usize, state: State, reason: &str) -> Item {
     let started = !matches!(state, State::Waiting | State::Queued | State::Merged);
-    let entry = Entry {
+    let entry = RowStatus {
         lane: lane.into(),
         plan: "docs/plans/shop.md".into(),
         phases: PhaseId::parse(&phase.to_string()).into_iter().collect(),
@@ -23,19 +23,19 @@ pub fn item(lane: &str, phase: usize, state: State, reason: &str) -> Item {
         context: started.then_some(61_000),
         tokens: started.then_some(1_240_000),
         cost: started.then_some(1.5),
-        ..Entry::default()
+        ..RowStatus::default()
     };
     let (key, socket) = (format!("{lane} {phase}"), Some("herdr.sock".into()));
     Item { entry, key, socket, since: Some(phase as i64 * MINUTE), ..Item::default() }
 }
 
 pub fn overview(rows: Vec<Item>, longest_chain: &[usize]) -> Overview {
-    let report = Report {
+    let report = BoardStatus {
         board: "docs/plans/2027-01/board.md".into(),
         base: "main".into(),
         watched: true,
         rows: rows.iter().map(|item| item.entry.clone()).collect(),
-        ..Report::default()
+        ..BoardStatus::default()
     };
     Overview { report, rows, longest_chain: longest_chain.into(), now: 30 * MINUTE }
 }

@@ -2,7 +2,8 @@
 
 use std::collections::VecDeque;
 
-use herdlane::lane::{Exit, Failure, Fault, Input, Look, Reading, SECOND, Signal, Time, Turn};
+use herdlane::herdr;
+use herdlane::lane::{Exit, Failure, Fault, Input, Reading, SECOND, Signal, Time, Turn};
 
 use crate::mishaps::Mishap;
 use crate::project::set_of;
@@ -10,19 +11,36 @@ use crate::world::World;
 
 #[derive(Default)]
 pub struct Pane {
-    /// herdr was restarted since herdlane last took the pane.
-    pub restarted: bool,
+    pub number: u32,
+    /// A restart of herdr gives it another.
+    pub terminal: u32,
     pub agent: Option<Agent>,
 }
 
-/// Something typed. `order`: the order that herdlane typed it for; `None` for a person's.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Line {
-    pub text: &'static str,
-    pub order: Option<Time>,
+impl Pane {
+    pub fn listed(&self, lane: &str) -> herdr::Pane {
+        let (id, terminal) = (format!("{lane}:{}", self.number), self.terminal.to_string());
+        herdr::Pane { id, workspace: lane.into(), terminal, cwd: Some(lane.into()) }
+    }
 }
 
-pub const PERSONAL: Line = Line { text: "and one more thing", order: None };
+/// Something typed. `prompt`: the prompt that herdlane typed it for; `None` for a person's.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Line {
+    pub text: String,
+    pub prompt: Option<Time>,
+}
+
+impl Line {
+    pub fn personal() -> Self {
+        Self { text: "and one more thing".into(), prompt: None }
+    }
+
+    /// The skill that it calls, if any.
+    pub fn skill(&self) -> Option<&str> {
+        self.text.strip_prefix("/herdlane:")?.split(' ').next()
+    }
+}
 
 #[derive(Clone, Default)]
 pub struct Agent {
@@ -44,34 +62,49 @@ pub struct Agent {
     pub mute: bool,
 }
 
+fn failed(fault: Fault) -> Signal {
+    Signal::Failed(Failure { fault, message: "API error".into() })
+}
+
+impl Agent {
+    pub fn reading(&self, now: Time) -> Reading {
+        let starting = now < self.ready_at;
+        let turn = match &self.turn {
+            _ if starting => Turn::Running("herdr says unknown".into()),
+            Some(_) if self.dialog && !self.mute => Turn::Waiting("permission".into()),
+            Some(_) if !self.dialog => Turn::Running("busy".into()),
+            _ if self.mute => Turn::Quiet { seq: self.idle_since as u64 },
+            _ => Turn::Over { since: self.idle_since },
+        };
+        let input = match &self.input {
+            _ if starting || self.dialog => {
+                Input::Covered { lines: String::new(), dialog: self.dialog }
+            }
+            Some(line) => Input::Draft { text: line.text.clone(), hinted: false },
+            None => Input::Empty,
+        };
+        let session = (!starting).then(|| self.session.clone());
+        let holds_command = self.input.as_ref().is_some_and(|line| line.text.starts_with('/'));
+        Reading {
+            session,
+            name: None,
+            turn,
+            input,
+            background_shell: false,
+            holds_command,
+            on_herdrs_word: self.mute,
+        }
+    }
+}
+
 impl World {
     pub fn agent(&mut self, lane: &str) -> Option<&mut Agent> {
         self.place(lane).pane.as_mut()?.agent.as_mut()
     }
 
-    pub fn look(&mut self, lane: &str) -> Look {
-        if !self.herdr_is_up || self.strikes(Mishap::UnreadableListing, 15) {
-            return Look::Unreadable("herdr does not answer".into());
-        }
-        let now = self.now;
-        let Some(agent) = self.agent(lane) else { return Look::NoAgent };
-        let starting = now < agent.ready_at;
-        let turn = match &agent.turn {
-            _ if starting => Turn::Running("herdr says unknown".into()),
-            Some(_) if agent.dialog && !agent.mute => Turn::Waiting("permission".into()),
-            Some(_) if !agent.dialog => Turn::Running("busy".into()),
-            _ if agent.mute => Turn::Quiet { seq: agent.idle_since as u64 },
-            _ => Turn::Over { since: agent.idle_since },
-        };
-        let input = match &agent.input {
-            _ if starting || agent.dialog => {
-                Input::Covered { lines: String::new(), dialog: agent.dialog }
-            }
-            Some(line) => Input::Draft { text: line.text.into(), hinted: false },
-            None => Input::Empty,
-        };
-        let session = (!starting).then(|| agent.session.clone());
-        Look::Agent(Reading { session, name: None, turn, input, background_shell: false })
+    pub fn close_pane(&mut self, lane: &str) {
+        self.end_agent(lane, Some(false));
+        self.place(lane).pane = None;
     }
 
     fn hook(&mut self, lane: &str, signal: Signal) {
@@ -140,7 +173,7 @@ impl World {
             ..Agent::default()
         };
         self.tell(format_args!("{lane}: agent {process} starts, {prompt:?}"));
-        self.place(lane).pane.get_or_insert_default().agent = Some(agent);
+        self.place(lane).pane.as_mut().unwrap().agent = Some(agent);
         self.while_same(
             lane,
             delay..delay + 1,
@@ -165,7 +198,7 @@ impl World {
         self.check_delivery(lane, &line);
         self.tell(format_args!("{lane}: gets {line:?}"));
         let agent = self.agent(lane).unwrap();
-        agent.echoes += usize::from(line.text.starts_with("/herdlane"));
+        agent.echoes += usize::from(line.skill().is_some());
         agent.queue.push_back(line);
         self.take_next(lane);
     }
@@ -176,7 +209,7 @@ impl World {
         let Some(line) = agent.turn.is_none().then(|| agent.queue.pop_front()).flatten() else {
             return;
         };
-        match line.text {
+        match &*line.text {
             "/exit" => return self.end_agent(lane, Some(true)),
             "/clear" => {
                 return self.while_same(
@@ -197,7 +230,7 @@ impl World {
             }
             _ => {}
         }
-        let personal = line.order.is_none();
+        let personal = line.prompt.is_none();
         agent.turn = Some((number, now, line));
         self.hook(lane, Signal::Prompted { personal });
         self.notice(SECOND);
@@ -226,12 +259,9 @@ impl World {
         if self.agent(lane).unwrap().dialog {
             return self.within_turn(lane, 3000..6000, World::work);
         }
-        let failed = |fault| Signal::Failed(Failure { fault, message: "API error".into() });
         let said = |message: &str| Signal::Stopped { message: message.into(), subagents: false };
-        let end = if self.now < self.limited_until {
-            failed(Fault::Limit { resets: self.dice.one_in(2).then_some(self.limited_until) })
-        } else if self.strikes(Mishap::Overload, 4) {
-            failed(Fault::Overload)
+        let end = if let Some(fault) = self.api_error(lane) {
+            failed(fault)
         } else if self.strikes(Mishap::Question, 8) {
             self.checker.owing.remove(lane);
             if self.dice.one_in(3) { failed(Fault::Other) } else { said("Which one?") }
@@ -243,11 +273,24 @@ impl World {
             said("Done.")
         };
         // The commit comes well before the end of the turn, and the hook just before the status.
-        let rest = if matches!(end, Signal::Failed(_)) { 1..2 } else { 1..3000 };
-        self.within_turn(lane, rest, |world, lane| {
+        let lag = if matches!(end, Signal::Failed(_)) { 1..2 } else { 1..3000 };
+        self.within_turn(lane, lag, |world, lane| {
             world.hook(lane, end);
             world.within_turn(lane, 1..60, World::end_turn);
         });
+    }
+
+    /// The one that ends the lane's turn, if any.
+    fn api_error(&mut self, lane: &str) -> Option<Fault> {
+        let fault = match self.now < self.limited_until {
+            true => {
+                Some(Fault::Limit { resets: self.dice.one_in(2).then_some(self.limited_until) })
+            }
+            false => self.strikes(Mishap::Overload, 4).then_some(Fault::Overload),
+        };
+        let in_a_row = self.checker.api_errors.entry(lane.into()).or_default();
+        *in_a_row = if fault.is_some() { *in_a_row + 1 } else { 0 };
+        fault
     }
 
     fn is_asked_for_note(&mut self, lane: &str) -> bool {
@@ -277,7 +320,7 @@ impl World {
         let Some(run) = self.run(lane).cloned() else { return };
         self.checker.owing.remove(lane);
         let sloppy = self.strikes(Mishap::Sloppiness, 3).then(|| self.dice.below(4));
-        if (run.finish.is_some() || !run.is_live()) && sloppy.is_none() {
+        if run.open().is_none() && sloppy.is_none() {
             return;
         }
         let live = self.store.runs.values().filter(|run| run.lane == lane);
@@ -296,20 +339,31 @@ impl World {
         });
     }
 
-    pub fn start_batch(&mut self, lane: &str, order: Time) {
+    pub fn start_batch(&mut self, lane: &str, prompt: Time) {
         let (process, length, lane) = (self.number(), self.work_time(lane), lane.to_string());
         let launch = self.store.lanes.get_mut(&lane).and_then(|lane| lane.launch.as_mut());
-        let Some(launch) = launch.filter(|launch| launch.order == order && !launch.began) else {
+        let Some(launch) = launch.filter(|launch| launch.prompt == prompt && !launch.began) else {
             return;
         };
         launch.began = true;
-        self.check_batch(&lane, order);
+        self.check_batch(&lane, prompt);
         self.place(&lane).batch = Some(process);
         self.later(length..length + 1, move |world| {
             if world.place(&lane).batch.take_if(|running| *running == process).is_some() {
-                world.do_row(&lane);
+                let fault = world.api_error(&lane);
+                match fault {
+                    Some(fault) => {
+                        let chat = world.store.chats.entry(lane.clone()).or_default();
+                        chat.hear("", Signal::Prompted { personal: false }, world.now);
+                        chat.hear("", failed(fault), world.now);
+                    }
+                    None => {
+                        world.store.chats.remove(&lane);
+                        world.do_row(&lane);
+                    }
+                }
                 let exit = Exit {
-                    code: world.strikes(Mishap::Sloppiness, 8).into(),
+                    code: (fault.is_some() || world.strikes(Mishap::Sloppiness, 8)).into(),
                     last_words: String::new(),
                 };
                 world.store.lanes.get_mut(&lane).unwrap().launch.as_mut().unwrap().exit =

@@ -4,13 +4,13 @@ use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use herdlane::config::Merge;
-use herdlane::lane::{Halt, MINUTE, Reason, Run, SECOND, State, Time};
+use herdlane::lane::{Halt, MINUTE, Reason, Run, RunKey, SECOND, State, Time};
 use herdlane::schedule::{Action, Decision};
 
-use crate::agent::Line;
+use crate::agent::{Agent, Line};
 use crate::mishaps::{HUMAN, Mishap};
 use crate::project::{Phases, Row, set_of};
-use crate::world::{Commit, World};
+use crate::world::{Commit, World, id};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Invariant {
@@ -43,19 +43,21 @@ pub struct Checker {
     pub looked_at: Time,
     pub board: Rc<[Row]>,
     pub may_need_a_person: bool,
-    /// Kills and herdr restarts.
-    pub deaths: u32,
+    /// How often a kill or a herdr restart has ended each run's worker.
+    deaths: HashMap<RunKey, u32>,
+    /// By lane: the turns in a row that an API error has ended.
+    pub api_errors: HashMap<String, u32>,
     /// Counts the decisions, in all and since the given time.
     pub decisions: u64,
     burst: (Time, u32),
-    /// What has been on no row for a time. Any lane may tick that.
-    pub ownerless: Phases,
+    /// The rows that were off the board when a later one of their lane started.
+    passed_over: Phases,
     /// The lanes that were handed a row back and have had no whole turn for it.
     pub owing: HashSet<String>,
     started: Phases,
     landed: Phases,
-    /// By lane, process, order and text.
-    delivered: HashSet<(String, u32, Time, &'static str)>,
+    /// By lane, process, prompt and command.
+    delivered: HashSet<(String, u32, Time, String)>,
     startable_since: HashMap<Phases, Time>,
     idleness_at: Time,
 }
@@ -84,7 +86,9 @@ impl World {
         let row = board.iter().find(|row| row.phases == phases).unwrap();
         let (strict, soft) = Self::needs(&board, row);
         // A row that is put back above one that has started does not stop the lane.
-        let soft = soft & !self.checker.ownerless | row.depends;
+        let soft = soft & !self.checker.passed_over | row.depends;
+        let on_board: Phases = board.iter().map(|row| row.phases).sum();
+        self.checker.passed_over |= Self::needs(&self.rows, row).1 & !on_board;
         let own = self
             .head(&row.lane)
             .filter(|_| self.config.merge == Merge::Ask)
@@ -111,19 +115,19 @@ impl World {
 
         let works = |lane: &&String| {
             let ours = |(_, since, line): &(u32, Time, Line)| {
-                *since < self.checker.looked_at && line.order.is_some()
+                *since < self.checker.looked_at && line.prompt.is_some()
             };
             let agent = self.places[*lane].pane.as_ref().and_then(|pane| pane.agent.as_ref());
             (self.places[*lane].batch.is_some()
                 || agent.is_some_and(|agent| agent.turn.as_ref().is_some_and(ours)))
-                && self
-                    .run(lane)
-                    .is_some_and(|run| run.is_live() && run.finish.is_none() && run.halt.is_none())
+                && self.run(lane).is_some_and(|run| {
+                    run.is_live() && run.finish().is_none() && run.halt.is_none()
+                })
         };
         let begins = |lane: &&String| {
             self.run(lane).is_some_and(|run| {
-                let first = run.order.is_some_and(|order| order.at == run.started_at);
-                first && run.halt.is_none() && !run.feedback_due
+                let first = run.prompt().is_some_and(|prompt| prompt.at == run.started_at);
+                first && run.halt.is_none() && !run.is_repair_due()
             })
         };
         let has_room = self.places.keys().filter(|lane| works(lane) || begins(lane)).count()
@@ -137,10 +141,10 @@ impl World {
         if !after.is_live() {
             self.checker.owing.remove(&after.lane);
         }
-        if let (None, Some(finish), true) = (&before.finish, &after.finish, after.is_live()) {
+        if let (None, Some(finish), true) = (before.finish(), after.finish(), after.is_live()) {
             let (looked_at, commit) =
                 (self.checker.looked_at, self.commits[finish.parse::<usize>().unwrap()]);
-            let head = self.place(&after.lane).head.map(|head| head.to_string());
+            let head = self.place(&after.lane).head.map(id);
             let turn = self.agent(&after.lane).and_then(|agent| agent.turn.clone());
             let busy = turn.is_some_and(|turn| turn.1 < looked_at)
                 || self.place(&after.lane).batch.is_some();
@@ -159,9 +163,8 @@ impl World {
         let phases = set_of(&run.phases);
         let own: Phases =
             self.rows.iter().filter(|row| row.lane == run.lane).map(|row| row.phases).sum();
-        let strays =
-            commit.ticks & !(own & self.checker.started) & !self.merged() & !self.checker.ownerless;
-        let allowed = self.config.merge == Merge::Auto || run.merge_wanted;
+        let strays = commit.ticks & !(own & self.checker.started) & !self.merged();
+        let allowed = self.config.merge == Merge::Auto || run.is_merge_wanted();
         self.require(
             allowed && strays == 0 && self.checker.landed & phases == 0,
             Invariant::Landing,
@@ -211,23 +214,45 @@ impl World {
         self.require(holds, Invariant::EmptyBox, || format!("{text} is typed in {lane}"));
     }
 
+    pub fn check_enter(&mut self, lane: &str) {
+        let is_ours = |agent: &mut Agent| {
+            !agent.dialog && agent.input.as_ref().is_some_and(|line| line.prompt.is_some())
+        };
+        let holds = self.agent(lane).is_some_and(is_ours);
+        self.require(holds, Invariant::EmptyBox, || format!("Enter is pressed in {lane}"));
+    }
+
+    pub fn check_vacant(&mut self, lane: &str) {
+        let holds = self.agent(lane).is_none();
+        self.require(holds, Invariant::Once, || format!("{lane} gets a second agent"));
+    }
+
+    pub fn count_death(&mut self, lane: &str) {
+        let key = self.run(lane).map(Run::key);
+        key.into_iter().for_each(|key| *self.checker.deaths.entry(key).or_default() += 1);
+    }
+
     pub fn check_delivery(&mut self, lane: &str, line: &Line) {
-        let (Some(order), Some(agent)) = (line.order, self.agent(lane).cloned()) else { return };
+        let (Some(prompt), Some(agent)) = (line.prompt, self.agent(lane).cloned()) else { return };
         let mut in_hand = agent.turn.iter().map(|turn| &turn.2).chain(&agent.queue);
-        let repeats = line.text.starts_with("/herdlane")
-            && in_hand.any(|other| other.order.is_some() && other.text == line.text);
-        let is_new = self.checker.delivered.insert((lane.into(), agent.process, order, line.text));
+        let repeats = line.skill().is_some() && in_hand.any(|other| other.skill() == line.skill());
+        let is_new = self.checker.delivered.insert((
+            lane.into(),
+            agent.process,
+            prompt,
+            line.text.split(' ').next().unwrap().into(),
+        ));
         self.require(is_new && !repeats, Invariant::Once, || format!("{lane} gets {line:?} again"));
     }
 
-    pub fn check_batch(&mut self, lane: &str, order: Time) {
-        let is_new = self.checker.delivered.insert((lane.into(), 0, order, ""))
+    pub fn check_batch(&mut self, lane: &str, prompt: Time) {
+        let is_new = self.checker.delivered.insert((lane.into(), 0, prompt, String::new()))
             && self.place(lane).batch.is_none();
         self.require(is_new, Invariant::Once, || format!("{lane} gets a second worker"));
     }
 
     /// `status` has gone on asking a person for something.
-    pub fn check_need(&mut self, reason: &Reason) {
+    pub fn check_need(&mut self, run: Option<&Run>, reason: &Reason) {
         let is_due = match reason {
             Reason::AwaitsMerge | Reason::Needs { .. } | Reason::Pull { .. } => true,
             // These pass with their cause.
@@ -236,9 +261,18 @@ impl World {
             | Reason::MergeBlocked(_)
             | Reason::Kept(_) => true,
             // Overloads are tried again for ever, and a person hears of the eighth.
-            Reason::Stalled { last_message, .. } if last_message == "API error" => true,
+            Reason::Stalled { last_message, .. }
+                if last_message == "API error"
+                    && run
+                        .is_some_and(|run| self.checker.api_errors.get(&run.lane) >= Some(&8)) =>
+            {
+                true
+            }
             // Resumes are bounded.
-            _ => self.checker.may_need_a_person || self.checker.deaths > 3,
+            _ => {
+                self.checker.may_need_a_person
+                    || run.is_some_and(|run| self.checker.deaths.get(&run.key()) > Some(&3))
+            }
         };
         self.require(is_due, Invariant::Unattended, || reason.to_string());
     }
@@ -258,7 +292,7 @@ impl World {
         let holding = self.rows.iter().filter(|row| row.phases & self.checker.started & !base != 0);
         let claims = holding.fold(0, |claims, row| claims | row.claims);
         let live = || self.store.runs.values().filter(|run| run.is_live());
-        let unfinished = live().filter(|run| run.finish.is_none()).count();
+        let unfinished = live().filter(|run| run.finish().is_none()).count();
         let limited = self.store.chats.values().any(|chat| chat.limit(self.now).is_some());
         let is_free = !self.watcher.is_down && !limited && unfinished < self.config.max_lanes;
         let startable = |row: &&Row| {

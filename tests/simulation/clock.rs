@@ -7,8 +7,10 @@ use std::pin::Pin;
 use std::rc::Rc;
 use std::task::{Context, Poll, Waker};
 
+use corosensei::{Coroutine, CoroutineResult};
 use herdlane::lane::Time;
 
+use crate::machine::Caller;
 use crate::mishaps::Mishap;
 use crate::world::World;
 
@@ -80,11 +82,22 @@ impl Sim {
     /// One effect, after which the watcher may die.
     pub async fn effect<T>(&self, step: impl FnOnce(&mut World) -> T) -> T {
         let result = self.with(step);
-        if self.with(|world| world.strikes(Mishap::Crash, 40)) {
-            self.with(World::crash);
+        if self.with(World::may_crash) {
             self.pause(0..1).await;
         }
         result
+    }
+
+    /// Runs the product's blocking code on a stack of its own, so that it can wait on the virtual clock.
+    pub async fn blocking<T: 'static>(&self, job: impl FnOnce(&Caller) -> T + 'static) -> T {
+        let sim = self.clone();
+        let mut job = Coroutine::new(move |yielder, ()| job(&Caller::Job(sim, yielder)));
+        loop {
+            match job.resume(()) {
+                CoroutineResult::Yield(length) => self.pause(length).await,
+                CoroutineResult::Return(result) => return result,
+            }
+        }
     }
 
     pub async fn pause(&self, length: Range<Time>) {

@@ -1,29 +1,30 @@
-//! `ops::land`, `ops::review` and `ops::remove`, effect by effect.
+//! A model of landing and of clean-up, with git and the forge as plain values.
 
+use herdlane::commit::CommitId;
 use herdlane::config::Merge;
-use herdlane::lane::{Candidate, Run, SECOND, Setback};
-use herdlane::pull::{Check, Checks, Contact, Offer, Outage, PullRequest, PullState};
+use herdlane::lane::{Candidate, Event, Feedback, Run, SECOND, Setback, send_back};
+use herdlane::pane;
+use herdlane::pull::{Answer, Check, Checks, Contact, Offer, Outage, PullRequest, PullState, Step};
 
 use crate::clock::Sim;
 use crate::mishaps::Mishap;
-use crate::world::World;
+use crate::world::{World, id};
 
 impl World {
     fn send_back(&mut self, run: &Run) {
         self.tell(format_args!("{}: {} sent back", run.lane, run.label()));
-        let built_on = |other: &&mut Run| {
-            other.lane == run.lane && other.is_live() && other.started_at >= run.started_at
-        };
-        let mut runs: Vec<_> = self.store.runs.values_mut().filter(built_on).collect();
-        if runs.first().is_some_and(|first| first.finish == run.finish) {
-            runs.iter_mut().for_each(|run| run.reopen());
-            runs.last_mut().unwrap().send_back("it fails".into(), self.config.max_repairs);
+        let runs: Vec<Run> =
+            self.store.runs.values().filter(|other| other.lane == run.lane).cloned().collect();
+        for (key, event) in
+            send_back(&runs, run, Feedback::Fix("it fails".into()), self.config.max_repairs)
+        {
+            self.apply_to(&key, event);
             self.checker.owing.insert(run.lane.clone());
         }
     }
 
     fn still_stands(&self, run: &Run) -> bool {
-        self.store.runs.get(&run.key()).is_some_and(|current| current.finish == run.finish)
+        self.store.runs.get(&run.key()).is_some_and(|current| current.finish() == run.finish())
     }
 
     /// False, with the outage noted, if the forge is away.
@@ -46,13 +47,13 @@ impl World {
         }
     }
 
-    fn push(&mut self, lane: &str, finish: &str) -> PullRequest {
+    fn push(&mut self, lane: &str, finish: &CommitId) -> PullRequest {
         let open = self.pulls.iter().position(|(other, pull)| other == lane && pull.is_open());
         let number = open.unwrap_or(self.pulls.len());
         let checks = Checks { pending: 1, ..Checks::default() };
         let pull = PullRequest {
             number: number as u64,
-            head: finish.into(),
+            head: finish.clone(),
             checks,
             ..PullRequest::default()
         };
@@ -71,29 +72,40 @@ impl Sim {
     pub async fn land(&self, run: &Run) {
         let (key, base) = (run.key(), self.with(|world| world.base));
         let (true, Some(finish)) =
-            (self.with(|world| world.store.runs.get(&key) == Some(run)), &run.finish)
+            (self.with(|world| world.store.runs.get(&key) == Some(run)), run.finish())
         else {
             return;
         };
         if self.with(|world| world.config.merge == Merge::Pr) {
             return self.offer(run, finish).await;
         }
-        if run.candidate.as_ref().is_none_or(|candidate| candidate.base != base.to_string()) {
+        if run
+            .finished()
+            .unwrap()
+            .candidate
+            .as_ref()
+            .is_none_or(|candidate| candidate.base != id(base))
+        {
             self.pause(100..15 * SECOND).await;
             if self.with(|world| world.strikes(Mishap::Rejection, 3)) {
                 return self.effect(|world| world.send_back(run)).await;
             }
         }
         let candidate =
-            Candidate { base: base.to_string(), commit: finish.clone(), docs: Default::default() };
+            Candidate { base: id(base), commit: finish.clone(), docs: Default::default() };
         if !self.with(|world| world.still_stands(run)) {
             return;
         }
-        self.effect(|world| world.update(&key, |run| run.candidate = Some(candidate))).await;
+        self.effect(|world| {
+            world.apply(run, Event::Gated { finish: finish.clone(), candidate: Some(candidate) })
+        })
+        .await;
         self.effect(|world| {
             if world.strikes(Mishap::BlockedMerge, 2) {
-                let blocked = Setback { why: "an edit is in the way".into(), at: world.now };
-                world.update(&key, |run| run.blocked = Some(blocked));
+                world.apply(
+                    run,
+                    Event::Blocked { why: "an edit is in the way".into(), red_base: None },
+                );
             } else if world.base == base {
                 let commit = world.commits[finish.parse::<usize>().unwrap()];
                 world.check_landing(run, commit);
@@ -103,34 +115,30 @@ impl Sim {
         .await;
     }
 
-    async fn offer(&self, run: &Run, finish: &str) {
-        let (key, base) = (run.key(), self.with(|world| world.base));
+    async fn offer(&self, run: &Run, finish: &CommitId) {
+        let base = self.with(|world| world.base);
         self.pause(100..2 * SECOND).await;
         if !self.effect(|world| world.reach_forge() && world.base == base).await {
             return;
         }
-        let mut review = run.review.clone();
-        review.pull =
-            self.with(|world| Some(world.pulls[review.pull.as_ref()?.number as usize].1.clone()));
-        let ended = review.pull.is_some() && !review.is_open() && !run.merge_wanted;
-        let pushes = !ended && review.needs_push(finish, &base.to_string());
-        if pushes {
+        let mut submission = run.submission.clone();
+        submission.pull = self
+            .with(|world| Some(world.pulls[submission.pull.as_ref()?.number as usize].1.clone()));
+        let step = submission.next_step(finish, &id(base), run.is_merge_wanted());
+        if step == Step::Push {
             self.pause(100..15 * SECOND).await;
             if !self.with(|world| world.still_stands(run)) {
                 return;
             }
             let (pull, at) = self.effect(|world| (world.push(&run.lane, finish), world.now)).await;
-            review.pull = Some(pull);
-            review.offer = Some(Offer {
-                finish: finish.into(),
-                pushed: finish.into(),
-                base: base.to_string(),
-                at,
-            });
+            submission.pull = Some(pull);
+            submission.offer =
+                Some(Offer { finish: finish.clone(), pushed: finish.clone(), base: id(base), at });
         }
         self.effect(|world| {
-            let is_red = !ended && !review.complaints(world.now).0.is_empty();
-            world.update(&key, |run| (run.review, run.merge_wanted) = (review, false));
+            let is_red =
+                step == Step::Answer && submission.answer(&[], world.now) != Answer::Nothing;
+            world.apply(run, Event::Submitted(submission));
             if is_red {
                 world.send_back(run);
             }
@@ -148,14 +156,18 @@ impl Sim {
         }
         self.effect(|world| {
             for (key, asked) in runs {
-                if let Some(run) =
-                    world.store.runs.get_mut(&key).filter(|run| run.review == asked.review)
+                let pull = asked
+                    .submission
+                    .pull
+                    .as_ref()
+                    .map(|pull| pulls[pull.number as usize].1.clone());
+                if pull != asked.submission.pull
+                    && world.store.runs[&key].submission == asked.submission
                 {
-                    run.review.pull =
-                        asked.review.pull.map(|pull| pulls[pull.number as usize].1.clone());
+                    world.apply(&asked, Event::PullSeen(pull));
                 }
             }
-            world.store.contact = Contact { at: world.now, base: base.to_string(), outage: None };
+            world.store.contact = Contact { at: world.now, base: id(base), outage: None };
         })
         .await;
     }
@@ -165,7 +177,9 @@ impl Sim {
             let kept = Setback { why: "something would be lost".into(), at: world.now };
             world.store.lanes.get_mut(lane).unwrap().kept = Some(kept);
         };
-        if !self.with(|world| world.is_closable(lane, false)) {
+        let record = self.with(|world| world.store.lanes[lane].clone());
+        if self.blocking(move |caller| pane::lane::closable(caller, &record, false)).await.is_err()
+        {
             if !self.with(|world| world.herdr_is_up) {
                 // The job fails, and the watcher starts it again after a while.
                 return self.pause(SECOND..2 * SECOND).await;

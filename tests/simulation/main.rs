@@ -1,11 +1,10 @@
-//! The real deciding code in a made-up world, on a virtual clock. `docs/reliability.md` describes it.
+//! The real deciding, dispatching and typing in a made-up world, on a virtual clock. `docs/reliability.md` describes it.
 
 mod agent;
 mod checker;
 mod clock;
-mod dispatch;
-mod keyboard;
 mod landing;
+mod machine;
 mod mishaps;
 mod operator;
 mod project;

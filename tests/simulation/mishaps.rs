@@ -4,7 +4,7 @@ use herdlane::config::Merge;
 use herdlane::lane::{SECOND, Time};
 use herdlane::pull::PullState;
 
-use crate::agent::PERSONAL;
+use crate::agent::Line;
 use crate::project::{Row, set_of};
 use crate::world::World;
 
@@ -93,11 +93,11 @@ impl World {
             .filter(|agent| agent.ready_at <= now && !agent.dialog && agent.input.is_none());
         match mishap {
             Draft => {
-                typist?.input = Some(PERSONAL);
+                typist?.input = Some(Line::personal());
                 let lane = lane.to_string();
                 self.later(0..length, move |world| world.clear_the_way(&lane));
             }
-            OwnPrompt => typist.map(drop).map(|()| self.submit(lane, PERSONAL))?,
+            OwnPrompt => typist.map(drop).map(|()| self.submit(lane, Line::personal()))?,
             Interrupt => typist?.turn.is_some().then(|| self.end_turn(lane))?,
             ClosedPane if either => {
                 typist?.turn.is_none().then(|| self.end_agent(lane, Some(true)))?
@@ -108,10 +108,7 @@ impl World {
             Crash if !self.watcher.is_down => self.crash(),
             ReplayedEvent => self.wake(0),
             Kill if self.agent(lane).is_some() || self.place(lane).batch.is_some() => {
-                // An agent that ends before its first chat looks like a wrong flag, and is not tried again.
-                self.checker.may_need_a_person |=
-                    self.agent(lane).is_some_and(|agent| now <= agent.ready_at);
-                self.checker.deaths += 1;
+                self.count_death(lane);
                 self.end_agent(lane, None);
             }
             Limit => self.limited_until = now + length,
@@ -137,18 +134,19 @@ impl World {
             .into_iter()
             .map(|lane| (self.agent(&lane).map(|agent| agent.session.clone()), lane))
             .collect();
-        for (_, lane) in &sessions {
+        for (session, lane) in &sessions {
+            session.iter().for_each(|_| self.count_death(lane));
             self.end_agent(lane, Some(false));
-            self.place(lane).pane.iter_mut().for_each(|pane| pane.restarted = true);
+            let terminal = self.number();
+            self.place(lane).pane.iter_mut().for_each(|pane| pane.terminal = terminal);
         }
-        self.checker.deaths += 1;
         self.herdr_is_up = false;
         self.later(SECOND..20 * SECOND, move |world| {
             world.herdr_is_up = true;
             for (session, lane) in sessions.into_iter().filter(|entry| resumes && entry.0.is_some())
             {
                 // Some panes come back without a terminal, and so with no agent.
-                if !world.dice.one_in(4) {
+                if !world.dice.one_in(4) && world.place(&lane).pane.is_some() {
                     world.start_agent(&lane, session, None, false);
                 }
             }
@@ -181,7 +179,7 @@ impl World {
         match self.dice.below(8) {
             0 => return self.board = None,
             1 => rows.clear(),
-            2 => self.checker.ownerless |= rows.remove(at).phases,
+            2 => _ = rows.remove(at),
             3 => rows[at].garbled = true,
             4 => rows[at].other_model ^= true,
             5 if lower < rows[at].phases => rows[at].after |= lower,

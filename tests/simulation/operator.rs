@@ -1,9 +1,11 @@
 //! A person who does what `status` says, and nothing more.
 
 use herdlane::lane::*;
+use herdlane::pane;
 use herdlane::schedule::Outcome;
 
-use crate::agent::{Line, PERSONAL};
+use crate::agent::Line;
+use crate::machine::Caller;
 use crate::world::World;
 
 impl World {
@@ -19,7 +21,7 @@ impl World {
                 outcome.reason.as_ref().unwrap(),
             );
             self.tell(format_args!("{lane}: the operator reads: {reason}"));
-            self.check_need(reason);
+            self.check_need(outcome.run.as_ref(), reason);
             // `send` and `stop` refuse, and name the draft that is in their way.
             let is_refused = matches!(
                 reason,
@@ -31,7 +33,7 @@ impl World {
             if is_refused && self.agent(lane).is_some_and(|agent| agent.input.is_some()) {
                 self.clear_the_way(lane);
             }
-            match (reason, outcome.run.as_ref().and_then(|run| run.review.pull.as_ref())) {
+            match (reason, outcome.run.as_ref().and_then(|run| run.submission.pull.as_ref())) {
                 (Reason::Needs { approvals, .. }, _) if !approvals.is_empty() => {
                     self.store.approved = true
                 }
@@ -60,8 +62,11 @@ impl World {
     pub fn clear_the_way(&mut self, lane: &str) {
         let sends = self.dice.one_in(2);
         let Some(agent) = self.agent(lane) else { return };
-        if !std::mem::take(&mut agent.dialog) && agent.input.take() == Some(PERSONAL) && sends {
-            self.submit(lane, PERSONAL);
+        if !std::mem::take(&mut agent.dialog)
+            && agent.input.take() == Some(Line::personal())
+            && sends
+        {
+            self.submit(lane, Line::personal());
         }
         self.notice(SECOND);
     }
@@ -78,58 +83,58 @@ impl World {
                 return None;
             };
             if reading.obstacle().is_some()
-                || run.order.is_some_and(|order| order.why.needs_fresh_chat())
+                || run.prompt().is_some_and(|prompt| prompt.purpose.needs_fresh_chat())
             {
                 return None;
             }
-            self.submit(lane, Line { text: "a message", order: None });
+            self.submit(lane, Line::personal());
         }
-        self.update(&run.key(), |run| {
-            run.reopen();
-            (run.halt, run.tries) = (None, Tries::default());
-            if is_batch { run.feedback_due = true } else { run.told_at = run.told_at.max(now) }
-        });
+        self.apply(
+            &run,
+            if is_batch {
+                Event::MessageQueued("a message".into())
+            } else {
+                Event::MessageTyped(now)
+            },
+        );
         Some(())
     }
 
+    /// Whether `stop` and `restart` may close the lane's pane.
+    fn is_closable(&mut self, lane: &str) -> bool {
+        let lane = self.store.lanes[lane].clone();
+        pane::lane::closable(&Caller::Glance(self.into()), &lane, true).is_ok()
+    }
+
     pub fn stop(&mut self, lane: &str) -> Option<()> {
-        let run = self.hold(lane).filter(|_| self.is_closable(lane, true))?;
-        self.update(&run.key(), |run| run.halt = Some(Halt::Stopped));
+        let run = self.hold(lane).filter(|_| self.is_closable(lane))?;
+        self.apply(&run, Event::Halted(Some(Halt::Stopped)));
         self.close_pane(lane);
         Some(())
     }
 
     pub fn restart(&mut self, lane: &str) -> Option<()> {
-        let (run, now) = (self.hold(lane).filter(|run| run.finish.is_none())?, self.now);
-        if self.worker(&self.store.lanes[lane].clone()) == Worker::Batch
-            || self.agent(lane).is_some()
-        {
-            if !self.is_closable(lane, true) {
+        let run = self.hold(lane).filter(|run| run.open().is_some())?;
+        if matches!(
+            self.worker(&self.store.lanes[lane].clone()),
+            Worker::Batch | Worker::Agent { .. }
+        ) {
+            if !self.is_closable(lane) {
                 // The command names the draft that keeps the pane open.
                 self.clear_the_way(lane);
                 return None;
             }
             self.close_pane(lane);
         }
-        let why = match run.order {
-            Some(order) if order.why.needs_fresh_chat() => order.why,
-            _ if run.feedback_due => Why::Repair,
-            _ => Why::Resume,
-        };
-        self.update(&run.key(), |run| {
-            *run = Run {
-                halt: None,
-                tries: Tries::default(),
-                repairs: 0,
-                feedback_due: false,
-                ..run.ordered(why, now, 0)
-            }
-        });
+        self.apply(&run, Event::Restarted(None));
         Some(())
     }
 
     pub fn want_merge(&mut self, lane: &str) {
-        let finished = |run: &&mut Run| run.lane == lane && run.is_live() && run.finish.is_some();
-        self.store.runs.values_mut().filter(finished).for_each(|run| run.merge_wanted = true);
+        let runs: Vec<Run> =
+            self.store.runs.values().filter(|run| run.lane == lane).cloned().collect();
+        for (run, finished) in runs.iter().filter_map(|run| Some((run, run.finished()?))) {
+            self.apply(run, Event::MergeWanted(finished.commit.clone()));
+        }
     }
 }

@@ -1,4 +1,4 @@
-//! `ops::watch` and `ops::observe` around the real decision. A look takes time, and the world moves on during it.
+//! A model of the watcher's loop around the real decision. A look takes time, and the world moves on during it.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::rc::Rc;
@@ -7,11 +7,13 @@ use std::sync::Arc;
 use herdlane::document::{Board, Plan, Source};
 use herdlane::lane::*;
 use herdlane::schedule::{self, Action, Base, Decision, Graph, Job, Plans, Seen, Snapshot};
+use herdlane::{pane, worker};
 
 use crate::clock::Sim;
+use crate::machine::{Access, Caller, SOCKET};
 use crate::mishaps::Mishap;
 use crate::project::{self, BOARD, PLAN, Phases, Row};
-use crate::world::{Store, World};
+use crate::world::{Store, World, id};
 
 /// Which rows start. Only the first is the product's; the others are there to be compared with it.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -49,6 +51,11 @@ pub struct Watcher {
 }
 
 impl World {
+    /// After an effect. True if the watcher has died.
+    pub fn may_crash(&mut self) -> bool {
+        self.strikes(Mishap::Crash, 40).then(|| self.crash()).is_some()
+    }
+
     pub fn crash(&mut self) {
         self.tell(format_args!("the watcher dies"));
         let (life, plans) = (self.watcher.life + 1, std::mem::take(&mut self.watcher.plans));
@@ -98,20 +105,8 @@ impl World {
     }
 
     pub fn worker(&mut self, lane: &Lane) -> Worker {
-        if self.place(&lane.name).batch.is_some() {
-            return Worker::Batch;
-        }
-        if lane.launch.as_ref().is_none_or(|launch| launch.pane.is_none()) {
-            return Worker::Absent { restarted: false };
-        }
-        match (self.look(&lane.name), &self.place(&lane.name).pane) {
-            (Look::Unreadable(why), _) => Worker::Unknown(why),
-            (_, None) => Worker::PaneClosed,
-            (Look::Agent(reading), Some(pane)) => {
-                Worker::Agent { reading, restarted: pane.restarted }
-            }
-            (_, Some(pane)) => Worker::Absent { restarted: pane.restarted },
-        }
+        let has_batch = self.place(&lane.name).batch.is_some();
+        pane::lane::worker(&Caller::Glance(self.into()), lane, Ok(has_batch))
     }
 
     fn plan(&mut self, ticks: Phases) -> Arc<Plan> {
@@ -132,7 +127,7 @@ impl World {
         };
         let place = self.place(lane);
         Ok(Work {
-            head: place.head.unwrap().to_string(),
+            head: id(place.head.unwrap()),
             uncommitted: inspect.then(|| place.dirty.then(|| "file".into()).into_iter().collect()),
             edits: vec![edit],
             ..Work::default()
@@ -161,14 +156,14 @@ impl World {
 
     fn record(&mut self, action: &Action) {
         let run = match action {
-            Action::Record { before, after, event }
+            Action::Record { before, after, note }
                 if self.store.runs.get(&before.key()) == Some(before) =>
             {
                 self.tell(format_args!(
-                    "{}: record {} {:?} {event}",
+                    "{}: record {} {:?} {note}",
                     after.lane,
                     after.label(),
-                    after.order
+                    after.prompt()
                 ));
                 self.check_record(before, after);
                 after
@@ -176,8 +171,12 @@ impl World {
             Action::Begin { run, .. } => {
                 self.tell(format_args!("{}: begin {}", run.lane, run.label()));
                 self.check_start(run);
-                let fresh =
-                    || Lane { name: run.lane.clone(), board: BOARD.into(), ..Lane::default() };
+                let fresh = || Lane {
+                    name: run.lane.clone(),
+                    board: BOARD.into(),
+                    worktree: run.lane.clone().into(),
+                    ..Lane::default()
+                };
                 self.store.lanes.entry(run.lane.clone()).or_insert_with(fresh).kept = None;
                 run
             }
@@ -193,7 +192,8 @@ impl World {
                 watcher.jobs.insert(lane.clone())
             }
             Action::Land(run) => {
-                watcher.merging.is_none() && watcher.merging.replace(run.key()).is_none()
+                watcher.merging.is_none()
+                    && watcher.merging.replace(run.key().to_string()).is_none()
             }
             Action::Survey => !std::mem::replace(&mut watcher.surveying, true),
             _ => false,
@@ -223,6 +223,19 @@ impl World {
 }
 
 impl Sim {
+    async fn dispatch(&self, run: &Run) {
+        if self.with(|world| world.store.runs.get(&run.key()) != Some(run)) {
+            return;
+        }
+        let (run, is_batch) = (run.clone(), self.with(|world| world.is_batch()));
+        let kind = if is_batch { WorkerKind::Command } else { WorkerKind::Interactive };
+        let deliver = move |caller: &Caller| {
+            let access = Access(caller, run.lane.clone());
+            worker::deliver(caller, &access, &run, kind, (!is_batch).then_some(SOCKET.as_ref()))
+        };
+        self.blocking(deliver).await.unwrap();
+    }
+
     /// Records, then panes, then git. `None` without a board.
     async fn observe(&self) -> Option<Snapshot> {
         let (jobs, merging, store) = self.with(|world| {
@@ -234,7 +247,7 @@ impl Sim {
         let newest: BTreeMap<_, _> = runs
             .iter()
             .filter(|run| run.is_live())
-            .map(|run| (run.lane.clone(), run.finish.is_none()))
+            .map(|run| (run.lane.clone(), run.open().is_some()))
             .collect();
         let at_work = |lane: &str| newest.get(lane) == Some(&true);
         self.pause(1..20).await;
@@ -264,7 +277,7 @@ impl Sim {
                 config: world.config.clone(),
                 watch: Watch { contact, ..Watch::default() },
                 board,
-                base: Base { commit: world.base.to_string(), ..Base::default() },
+                base: Base { commit: id(world.base), ..Base::default() },
                 plans,
                 graph,
                 runs,

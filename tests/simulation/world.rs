@@ -5,14 +5,14 @@ use std::collections::BTreeMap;
 use std::rc::{Rc, Weak};
 use std::sync::Arc;
 
+use herdlane::commit::CommitId;
 use herdlane::config::{Config, Merge};
-use herdlane::lane::{Chat, Lane, Run, Time};
+use herdlane::lane::{Chat, Event, Lane, Run, RunKey, Time};
 use herdlane::pull::{Contact, PullRequest};
 
 use crate::agent::Pane;
 use crate::checker::Checker;
 use crate::clock::{Agenda, Dice, Sim};
-use crate::keyboard::Intent;
 use crate::mishaps::Mishap;
 use crate::project::{Phases, Row};
 use crate::watcher::Watcher;
@@ -40,14 +40,13 @@ pub struct Place {
     pub pane: Option<Pane>,
     /// The batch worker's process.
     pub batch: Option<u32>,
-    pub intent: Intent,
-    /// If the running attempt fails, it is made again.
-    pub missed: bool,
+    /// That of its pane's lock.
+    pub note: String,
 }
 
 #[derive(Clone, Default)]
 pub struct Store {
-    pub runs: BTreeMap<String, Run>,
+    pub runs: BTreeMap<RunKey, Run>,
     pub lanes: BTreeMap<String, Lane>,
     pub chats: BTreeMap<String, Chat>,
     pub approved: bool,
@@ -169,7 +168,26 @@ impl World {
         self.store.runs.values().filter(|run| run.lane == lane).max_by_key(|run| run.is_live())
     }
 
-    pub fn update(&mut self, key: &str, change: impl FnOnce(&mut Run)) {
-        self.store.runs.get_mut(key).map(change);
+    pub fn apply(&mut self, run: &Run, event: Event) {
+        self.apply_to(&run.key(), event);
     }
+
+    pub fn apply_to(&mut self, key: &RunKey, event: Event) {
+        self.tell(format_args!("{key}: {event:?}"));
+        let run = self.store.runs.get_mut(key).unwrap();
+        *run = run.apply(event, self.now);
+    }
+
+    /// Returns the lane's commit.
+    pub fn take_in(&mut self, lane: &str) -> CommitId {
+        let base = self.commits[self.base].ticks;
+        if self.head(lane).is_none_or(|head| head.forked != base) {
+            self.commit(lane, |commit| (commit.ticks, commit.forked) = (commit.ticks | base, base));
+        }
+        id(self.place(lane).head.unwrap())
+    }
+}
+
+pub fn id(commit: usize) -> CommitId {
+    commit.to_string().into()
 }

@@ -37,7 +37,7 @@ fn assert_all_refuse(world: &World, cause: &str) {
 fn a_damaged_store_is_refused_and_its_lanes_are_adopted_without_it() {
     let world = finished();
     let store = rusqlite::Connection::open(world.repo.join(STORE)).unwrap();
-    store.execute_batch("UPDATE records SET data = '{' WHERE kind = 'run'").unwrap();
+    store.execute_batch("UPDATE record SET data = '{' WHERE kind = 'run'").unwrap();
     // Its log stays, as it does after a herdlane command.
     store
         .set_db_config(rusqlite::config::DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)

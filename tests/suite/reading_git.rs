@@ -82,7 +82,13 @@ fn forks_read_together_equal_those_read_one_by_one() {
             let counts =
                 world.git(&["rev-list", "--left-right", "--count", &format!("{head}...{base}")]);
             assert_eq!(format!("{}\t{}", fork.ahead, fork.behind), counts);
-            assert_eq!(fork.commit, git.merge_base(head, &base).unwrap().unwrap_or(base.clone()));
+            assert_eq!(
+                fork.commit,
+                git.merge_base(head, &base)
+                    .unwrap()
+                    .map(|id| id.to_string())
+                    .unwrap_or(base.clone())
+            );
             assert_eq!(fork.changed, git.changed(&fork.commit, head).unwrap());
             assert_eq!(fork.tree, git.tree(head).unwrap());
         }

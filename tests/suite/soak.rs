@@ -101,7 +101,10 @@ fn every_row_is_merged_once_and_nothing_is_left() {
     assert_eq!(world.git(&["branch", "--format=%(refname:short)"]), "main");
     let panes = world.herdr("pane.list", json!({})).unwrap();
     assert!(items(&panes["panes"]).iter().all(|pane| pane["cwd"] == json!(world.repo)), "{panes}");
-    assert_eq!(herdlane::sys::process::marked(&world.root.join("repo.lanes"), &[]), [0; 0]);
+    assert_eq!(
+        herdlane::sys::process::marked(&world.root.join("repo.lanes"), &[]).unwrap(),
+        [0; 0]
+    );
     for row in items(&world.status()["rows"]) {
         TcpListener::bind(("127.0.0.1", row["port"].as_u64().unwrap() as u16)).unwrap();
     }

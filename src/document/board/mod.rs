@@ -94,6 +94,14 @@ impl Board {
         Self { rows, ..Self::default() }
     }
 
+    /// A board in no file, whose one row is all of a plan. It goes by the plan's path.
+    pub fn of_plan(plan: &str, lane: &str, model: &str) -> Self {
+        let (lane, model) = (lane.into(), Some(model.into()));
+        let row =
+            Row { lane, plan: Some(plan.into()), phases: vec![Pick::All], model, ..Row::default() };
+        Self { source: Source::new(plan, ""), rows: vec![row], ..Self::default() }
+    }
+
     /// The file's bytes with only that row's port cell changed. `None` if it has no such cell.
     pub fn with_port(&self, row: usize, port: u16) -> Option<Vec<u8>> {
         Some(self.source.splice(self.rows.get(row)?.port_cell()?, &port.to_string()))

@@ -91,6 +91,10 @@ impl Phase {
 }
 
 impl Plan {
+    pub fn decode(path: &str, bytes: &[u8], headings: &Headings) -> Result<Self, Problem> {
+        Ok(Self::parse(Source::decode(path, bytes)?, headings))
+    }
+
     pub fn parse(source: Source, headings: &Headings) -> Self {
         let markdown = Markdown::new(&source);
         let outline = Outline::read(&source, &markdown, headings);

@@ -25,8 +25,6 @@ pub struct ReportBody {
     pub blockers: Vec<Blocker>,
     pub out_of_scope_bugs: Vec<Bug>,
     pub changes: Vec<Change>,
-    /// Files that someone else changed during the run.
-    pub not_mine: Vec<String>,
     pub extras: Extras,
 }
 
@@ -177,7 +175,6 @@ impl ReportBody {
                 signal: entry.required("signal", Shape("loud or silent", fields::word)),
                 extras: entry.extras(),
             }),
-            not_mine: fields.texts("not_mine"),
             skills_used: fields.texts("skills_used"),
             blockers: fields.entries("blockers", |mut entry| Blocker {
                 what: entry.required("what", TEXT),

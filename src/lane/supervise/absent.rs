@@ -9,8 +9,16 @@ impl Live<'_> {
     pub(super) fn absent(&self) -> Verdict {
         let launch = self.lane.launch.clone().unwrap_or_default();
         if let Some(exit) =
-            launch.exit.as_ref().filter(|exit| exit.code != 0 && !self.run.feedback_due)
+            launch.exit.as_ref().filter(|exit| exit.code != 0 && !self.open.repair_due)
         {
+            let passes =
+                |chat: &&Chat| chat.stopped_at >= Some(launch.at) && chat.retry_at().is_some();
+            if let Some(chat @ Chat { failure: Some(failure), .. }) = self.chat.filter(passes) {
+                return match chat.limit(self.now) {
+                    Some(limit) => Verdict::limited(State::Limited, &limit),
+                    None => self.failed(chat, failure, "an API error ended its run".into()),
+                };
+            }
             let said = if exit.last_words.is_empty() { "" } else { ":\n" };
             let why = format!("the worker exited with {}{said}{}", exit.code, exit.last_words);
             return Verdict::new(State::Failed, Reason::Failed(why));
@@ -24,7 +32,9 @@ impl Live<'_> {
         };
         let cut_short = launch.exit.is_none() && !self.chat.is_some_and(concluded);
         self.unless_complete(cut_short, |lack| match (launch.exit, self.worker, self.chat) {
-            (Some(_), ..) if launch.kind == WorkerKind::Print && self.tries().nudges < NUDGES => {
+            (Some(_), ..)
+                if launch.kind == WorkerKind::Headless && self.tries().nudges < NUDGES =>
+            {
                 self.nudged()
             }
             (Some(exit), ..) => {
@@ -52,16 +62,15 @@ impl Live<'_> {
             _ => SECOND << tries.resumes,
         };
         // No work was cut off, so a question stays asked and an interrupted turn stays so.
-        let rested = |chat: &Chat| {
+        let was_idle = |chat: &Chat| {
             chat.prompted_at >= self.run.told_at
-                && (chat.stopped_at.is_some() || self.run.interrupted == Some(chat.prompted_at))
+                && (chat.stopped_at.is_some() || self.open.interrupted == Some(chat.prompted_at))
         };
-        let why = match kind == WorkerKind::Interactive && self.chat.is_some_and(rested) {
-            true => Why::Relaunch,
-            false => Why::Resume,
+        let purpose = match kind == WorkerKind::Interactive && self.chat.is_some_and(was_idle) {
+            true => Purpose::Relaunch,
+            false => Purpose::Resume,
         };
-        let event = format!("the worker is gone; resume {} of {RESUMES}", tries.resumes + 1);
-        let tries = Tries { resumes: tries.resumes + 1, ..tries };
-        Verdict::pending(why).record(Run { tries, ..self.run.ordered(why, self.now, delay) }, event)
+        let note = format!("the worker is gone; resume {} of {RESUMES}", tries.resumes + 1);
+        Verdict::pending(purpose).record(Event::Resume { head: tries.head, purpose, delay }, note)
     }
 }

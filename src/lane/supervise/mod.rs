@@ -2,7 +2,7 @@
 
 mod absent;
 mod present;
-mod resting;
+mod turn_over;
 
 use super::*;
 
@@ -56,6 +56,7 @@ impl Worker {
 /// A row that has started and not finished.
 pub struct Live<'a> {
     pub run: &'a Run,
+    pub open: &'a Open,
     pub lane: &'a Lane,
     pub worker: &'a Worker,
     pub chat: Option<&'a Chat>,
@@ -69,7 +70,7 @@ pub struct Live<'a> {
 
 impl Live<'_> {
     pub fn verdict(&self) -> Verdict {
-        match (&self.run.halt, self.worker, self.run.order) {
+        match (&self.run.halt, self.worker, self.open.prompt) {
             (Some(Halt::Stopped), ..) => {
                 Verdict::new(State::Stopped, Reason::Stopped("stopped by hand"))
             }
@@ -79,25 +80,22 @@ impl Live<'_> {
             (_, Worker::Unknown(why), _) => {
                 Verdict::new(State::Unknown, Reason::CannotLook(why.clone()))
             }
-            (_, _, Some(order)) => self.ordered(order),
-            (_, Worker::Batch, _) => match self.chat.and_then(|chat| chat.limit(self.now)) {
-                Some(limit) => Verdict::limited(State::Limited, &limit),
-                None => Verdict::plain(State::Working),
-            },
+            (_, _, Some(prompt)) => self.prompted(prompt),
+            (_, Worker::Batch, _) => Verdict::plain(State::Working),
             (_, Worker::Agent { reading, restarted }, _) => self.present(reading, *restarted),
             (_, Worker::Absent { .. } | Worker::PaneClosed, _) => self.absent(),
         }
     }
 
-    fn ordered(&self, order: Order) -> Verdict {
-        let pending = Verdict::pending(order.why);
+    fn prompted(&self, prompt: Prompt) -> Verdict {
+        let pending = Verdict::pending(prompt.purpose);
         let dispatch = Verdict { step: Some(Step::Dispatch), ..pending.clone() };
         // What was launched only has to be confirmed, unless herdr has put an agent of its own in its place.
-        if self.lane.launch.as_ref().is_some_and(|launch| launch.order == order.at)
+        if self.lane.launch.as_ref().is_some_and(|launch| launch.prompt == prompt.at)
             && !matches!(self.worker, Worker::Agent { restarted: true, .. })
         {
-            return if self.now < order.not_before {
-                pending.until(order.not_before)
+            return if self.now < prompt.not_before {
+                pending.until(prompt.not_before)
             } else {
                 dispatch
             };
@@ -105,33 +103,24 @@ impl Live<'_> {
         if let Some(limit) = self.limit {
             return Verdict::limited(State::Limited, limit);
         }
-        if self.now < order.not_before {
-            return pending.until(order.not_before);
+        if self.now < prompt.not_before {
+            return pending.until(prompt.not_before);
         }
         let Worker::Agent { reading, .. } = self.worker else {
             return if *self.worker == Worker::Batch { pending } else { dispatch };
         };
         // Someone else has prompted the agent meanwhile; what that turn brings is judged afresh.
-        let overtaken = self.chat.is_some_and(|chat| chat.prompted_at > order.at);
-        if overtaken && matches!(order.why, Why::Nudge | Why::Retry) {
-            return Verdict::plain(State::Working)
-                .record(Run { order: None, ..self.run.clone() }, "");
+        let overtaken = self.chat.is_some_and(|chat| chat.prompted_at > prompt.at);
+        if overtaken && matches!(prompt.purpose, Purpose::Nudge | Purpose::Retry) {
+            return Verdict::plain(State::Working).record(Event::DropPrompt, "");
         }
         match reading.obstacle() {
             _ if reading.is_running() => pending,
             // An attempt that died before Enter left its own line there.
-            Some(Obstacle::Draft)
-                if self.run.typed_for == order.at && self.holds_own_line(reading) =>
-            {
-                dispatch
-            }
+            Some(Obstacle::Draft) if prompt.typing && reading.holds_command => dispatch,
             Some(obstacle) => self.asking(obstacle),
             None => dispatch,
         }
-    }
-
-    fn holds_own_line(&self, reading: &Reading) -> bool {
-        matches!(&reading.input, Input::Draft { text, .. } if ["/herdlane:", "/clear", "/exit"].iter().any(|own| text.starts_with(own)))
     }
 
     fn asking(&self, obstacle: Obstacle) -> Verdict {
@@ -150,54 +139,39 @@ impl Live<'_> {
             Ok(work) => work,
             Err(why) => return Verdict::new(State::Unknown, Reason::CannotLook(why.clone())),
         };
-        if self.run.feedback_due {
-            let run = Run {
-                feedback_due: false,
-                tries: Tries::default(),
-                ..self.run.ordered(Why::Repair, self.now, 0)
-            };
-            return Verdict::pending(Why::Repair).record(run, "");
+        if self.open.repair_due {
+            return Verdict::pending(Purpose::Repair).record(Event::BeginRepair, "");
         }
         if let Some(lack) = work.lacks(self.run) {
             return open(lack);
         }
         // Ticks do not show whether a repair is done, and a task plan's worker has more to do after its last.
-        if cut_short && (self.run.feedback.is_some() || self.run.is_tasks) {
+        if cut_short && (self.open.feedback.is_some() || self.run.is_tasks) {
             return open("its last turn was cut short".into());
         }
-        let (mut run, trespasses) = (self.run.clone(), (self.trespasses)(work));
-        if !trespasses.is_empty() {
-            run.send_back(trespasses.join("\n"), self.max_repairs);
-            return Verdict::pending(Why::Repair)
-                .record(run, format!("sent back: {}", trespasses[0]));
+        let trespasses = (self.trespasses)(work);
+        if let Some(first) = trespasses.first() {
+            let feedback = Feedback::Fix(trespasses.join("\n"));
+            let event = Event::SentBack { feedback, limit: self.max_repairs };
+            return Verdict::pending(Purpose::Repair).record(event, format!("sent back: {first}"));
         }
-        (run.finish, run.finished_at, run.feedback, run.note) =
-            (Some(work.head.clone()), Some(self.now), None, None);
-        Verdict::plain(State::Ready).record(run, format!("finished at {:.8}", work.head))
+        let note = format!("finished at {}", work.head.short());
+        Verdict::plain(State::Ready).record(Event::Finished(work.head.clone()), note)
     }
 
     fn nudged(&self) -> Verdict {
-        let tries = self.tries();
-        let event = format!("nudge {} of {NUDGES}", tries.nudges + 1);
-        let run = Run {
-            tries: Tries { nudges: tries.nudges + 1, ..tries },
-            ..self.run.ordered(Why::Nudge, self.now, 0)
-        };
-        Verdict::pending(Why::Nudge).record(run, event)
+        let Tries { head, nudges, .. } = self.tries();
+        let note = format!("nudge {} of {NUDGES}", nudges + 1);
+        Verdict::pending(Purpose::Nudge).record(Event::Nudge(head), note)
     }
 
-    fn order(&self, why: Why, event: &str) -> Verdict {
-        Verdict::pending(why).record(self.run.ordered(why, self.now, 0), event)
+    fn prompt(&self, purpose: Purpose, note: &str) -> Verdict {
+        Verdict::pending(purpose).record(Event::Prompt(purpose), note)
     }
 
-    /// A new commit starts the counting afresh.
     fn tries(&self) -> Tries {
-        match self.work {
-            Ok(work) if work.head != self.run.tries.head => {
-                Tries { head: work.head.clone(), ..Tries::default() }
-            }
-            _ => self.run.tries.clone(),
-        }
+        let tries = &self.open.tries;
+        self.work.as_ref().map_or_else(|_| tries.clone(), |work| tries.at(&work.head))
     }
 }
 

@@ -78,13 +78,12 @@ impl Live<'_> {
             false => chat.prompted_at + HEARING,
         };
         let interrupted = Verdict::new(State::Stopped, Reason::Interrupted);
-        match self.run.interrupted == Some(chat.prompted_at) {
-            true if restarted => self.order(Why::Relaunch, "herdr was restarted"),
+        match self.open.interrupted == Some(chat.prompted_at) {
+            true if restarted => self.prompt(Purpose::Relaunch, "herdr was restarted"),
             true => interrupted,
             false if restarted => self.turn_over(reading, None, restarted),
             false if self.now < sure => Verdict::plain(active).until(sure),
-            false => interrupted
-                .record(Run { interrupted: Some(chat.prompted_at), ..self.run.clone() }, ""),
+            false => interrupted.record(Event::Interrupted(chat.prompted_at), ""),
         }
     }
 }

@@ -62,7 +62,7 @@ impl Scene {
     }
 
     fn deliver(&mut self) {
-        (self.run.order, self.run.told_at) = (None, self.now);
+        self.run = Run { told_at: self.now, ..self.run.apply(Event::DropPrompt, self.now) };
         self.hear(Signal::Prompted { personal: false });
         self.show(Turn::Running("busy".into()));
     }
@@ -87,6 +87,7 @@ impl Scene {
     fn verdict(&mut self) -> Verdict {
         let verdict = Live {
             run: &self.run,
+            open: self.run.open().unwrap(),
             lane: &self.lane,
             worker: &self.worker,
             chat: Some(&self.chat),
@@ -97,20 +98,20 @@ impl Scene {
             now: self.now,
         }
         .verdict();
-        if let Some(Step::Record(run, _)) = &verdict.step {
-            self.run = (**run).clone();
-            if self.run.finish.is_none() {
+        if let Some(Step::Record(event, _)) = &verdict.step {
+            self.run = self.run.apply((**event).clone(), self.now);
+            if self.run.finish().is_none() {
                 return self.verdict();
             }
         }
         verdict
     }
 
-    /// The order that is to be carried out now, else the state with its reason.
+    /// The prompt that is to be delivered now, else the state with its reason.
     fn said(&mut self) -> String {
         let verdict = self.verdict();
         match (verdict.step, verdict.reason) {
-            (Some(Step::Dispatch), _) => format!("{:?}", self.run.order.unwrap().why),
+            (Some(Step::Dispatch), _) => format!("{:?}", self.run.prompt().unwrap().purpose),
             (_, Some(reason)) => format!("{}: {reason}", verdict.state),
             _ => verdict.state.to_string(),
         }
@@ -126,7 +127,7 @@ impl Scene {
     }
 
     #[track_caller]
-    fn rests(&mut self, expected: &str) {
+    fn stays(&mut self, expected: &str) {
         assert_eq!(self.said(), expected);
         self.now += 600 * MINUTE;
         assert_eq!(self.said(), expected);
@@ -137,14 +138,14 @@ impl Scene {
 fn a_row_is_finished_only_when_the_turn_is_over_and_all_is_committed() {
     let mut scene = Scene::new();
     scene.work = work("done", 'x');
-    scene.rests("working");
+    scene.stays("working");
     scene.say("Done. Anything else?");
     scene.work.as_mut().unwrap().uncommitted = Some(vec!["a.txt".into()]);
     assert_eq!(scene.said(), "asking: Done. Anything else?");
     scene.work = Err("the worktree is gone".into());
-    scene.rests("unknown: could not look: the worktree is gone");
+    scene.stays("unknown: could not look: the worktree is gone");
     scene.work = work("done", 'x');
-    assert_eq!((scene.said().as_str(), scene.run.finish.as_deref()), ("ready", Some("done")));
+    assert_eq!((scene.said().as_str(), scene.run.finish()), ("ready", Some(&"done".into())));
 }
 
 #[test]
@@ -156,7 +157,7 @@ fn a_silent_agent_is_nudged_twice_and_again_after_a_commit() {
         scene.deliver();
     }
     scene.say("Still looking.");
-    scene.rests("stalled: open: “Do it”; last said: Still looking.");
+    scene.stays("stalled: open: “Do it”; last said: Still looking.");
     scene.work = work("more", ' ');
     assert_eq!(scene.said(), "Nudge");
 }
@@ -171,7 +172,7 @@ fn a_nudge_waits_for_a_person_and_for_a_background_shell() {
     scene.say("Here you are.");
     assert_eq!((scene.wait(), scene.said()), (MINUTE, "Nudge".into()));
     scene.reading().input = Input::Draft { text: "also".into(), hinted: false };
-    scene.rests("asking: a draft is in the input box");
+    scene.stays("asking: a draft is in the input box");
 }
 
 #[test]
@@ -179,7 +180,7 @@ fn a_dialog_shows_what_it_asks() {
     let mut scene = Scene::new();
     scene.hear(Signal::Asked("permission for Bash rm x".into()));
     scene.show(Turn::Waiting("permission prompt".into()));
-    scene.rests("asking: a dialog is open: permission for Bash rm x");
+    scene.stays("asking: a dialog is open: permission for Bash rm x");
 }
 
 #[test]
@@ -196,7 +197,7 @@ fn overloads_back_off_and_a_person_hears_of_the_eighth() {
     assert_eq!(waits, [5, 10, 20, 40, 80, 160, 300, 300]);
     assert_eq!(states[6..], [State::Working, State::Stalled]);
     scene.fail(Fault::Other);
-    scene.rests("stalled: open: “Do it”; last said: API Error");
+    scene.stays("stalled: open: “Do it”; last said: API Error");
 }
 
 #[test]
@@ -222,11 +223,11 @@ fn the_note_is_recorded_first_and_hand_overs_without_a_commit_end() {
     for round in 0..5 {
         scene.say(&format!("note {round}. Which db?"));
         assert_eq!(scene.said(), "Renew");
-        assert_eq!(scene.run.note, Some(format!("note {round}. Which db?")));
+        assert_eq!(scene.run.note(), Some(&*format!("note {round}. Which db?")));
         scene.deliver();
     }
     scene.say("note");
-    scene.rests("stalled: 5 hand-overs without a commit; open: “Do it”; last said: note");
+    scene.stays("stalled: 5 hand-overs without a commit; open: “Do it”; last said: note");
 }
 
 #[test]
@@ -238,19 +239,19 @@ fn a_dead_agent_is_resumed_three_times() {
         scene.deliver();
     }
     scene.worker = Worker::Absent { restarted: false };
-    scene.rests("no-agent: the worker died 4 times");
+    scene.stays("no-agent: the worker died 4 times");
 }
 
 #[test]
 fn what_a_person_ended_is_left_alone() {
     let mut scene = Scene::new();
     scene.worker = Worker::PaneClosed;
-    scene.rests("stopped: its pane was closed");
+    scene.stays("stopped: its pane was closed");
     scene.hear(Signal::Ended { on_purpose: true });
     scene.worker = Worker::Absent { restarted: false };
-    scene.rests("stopped: a person ended the agent");
+    scene.stays("stopped: a person ended the agent");
     scene.worker = Worker::Agent { reading: Reading::idle("their own"), restarted: false };
-    scene.rests("stopped: a person ended the agent and started their own");
+    scene.stays("stopped: a person ended the agent and started their own");
 }
 
 #[test]
@@ -259,7 +260,7 @@ fn an_interrupted_turn_stays_so_even_after_a_herdr_restart() {
     scene.now += MINUTE;
     scene.show(Turn::Over { since: scene.now });
     assert_eq!(scene.wait(), SECOND);
-    scene.rests("stopped: the turn was interrupted, or its Stop hook was lost");
+    scene.stays("stopped: the turn was interrupted, or its Stop hook was lost");
     scene.restart_herdr();
     assert_eq!(scene.said(), "Relaunch");
 }
@@ -268,7 +269,7 @@ fn an_interrupted_turn_stays_so_even_after_a_herdr_restart() {
 fn a_herdr_restart_resumes_work_and_leaves_a_question_asked() {
     let mut scene = Scene::new();
     scene.worker = Worker::Unknown("herdr does not answer".into());
-    scene.rests("unknown: could not look: herdr does not answer");
+    scene.stays("unknown: could not look: herdr does not answer");
     scene.restart_herdr();
     assert_eq!(scene.said(), "Resume");
     scene.deliver();
@@ -292,13 +293,15 @@ fn a_repair_that_was_cut_short_is_not_finished_although_every_box_is_ticked() {
         (Scene::restart_herdr, "Resume"),
         (|scene| scene.worker = Worker::Absent { restarted: false }, "Resume"),
     ];
-    for (cut, order) in cuts {
+    for (cut, purpose) in cuts {
         let mut scene = Scene::new();
-        (scene.work, scene.run.feedback) = (work("done", 'x'), Some("The gate failed.".into()));
+        let feedback = Some(Feedback::Fix("The gate failed.".into()));
+        (scene.work, scene.run.stage) =
+            (work("done", 'x'), Stage::Open(Open { feedback, ..Open::default() }));
         cut(&mut scene);
         scene.verdict();
         scene.now += MINUTE;
-        assert_eq!(scene.said(), order);
+        assert_eq!(scene.said(), purpose);
         scene.deliver();
         scene.say("Repaired.");
         assert_eq!(scene.said(), "ready");
@@ -311,30 +314,39 @@ fn an_exit_that_a_crash_left_in_the_box_is_finished_and_a_persons_is_not() {
     scene.say("Which one?");
     scene.restart_herdr();
     scene.reading().input = Input::Draft { text: "/exit".into(), hinted: false };
+    scene.reading().holds_command = true;
     assert_eq!(scene.said(), "asking: a draft is in the input box");
-    scene.run.typed_for = scene.run.order.unwrap().at;
+    scene.run = scene.run.apply(Event::Typing, scene.now);
     assert_eq!(scene.said(), "Relaunch");
 }
 
 #[test]
-fn a_prompt_that_fails_with_nothing_typed_is_tried_again_but_not_for_ever() {
-    let mut run = Run::default().ordered(Why::Nudge, 1, 0);
-    let failed = (1..10).find(|_| {
-        run.attempted(run.order.unwrap(), Dispatched::Missed("no answer".into()), 1);
-        run.halt.is_some()
-    });
-    assert_eq!((failed, run.halt), (Some(6), Some(Halt::Failed("no answer".into()))));
+fn a_batch_worker_is_run_again_after_a_limit_or_an_overload_and_fails_at_another_error() {
+    let ended_by = |fault| {
+        let mut scene = Scene::new();
+        scene.fail(fault);
+        let exit = Some(Exit { code: 1, last_words: "API Error".into() });
+        scene.lane.launch = Some(Launch { kind: WorkerKind::Headless, exit, ..Launch::default() });
+        scene.worker = Worker::Absent { restarted: false };
+        scene
+    };
+    let mut scene = ended_by(Fault::Limit { resets: Some(21 * MINUTE) });
+    assert_eq!(scene.said(), "limited: usage limit: API Error");
+    assert_eq!((scene.wait() / MINUTE, scene.said()), (20, "Retry".into()));
+    let mut scene = ended_by(Fault::Overload);
+    assert_eq!((scene.wait(), scene.said()), (5 * SECOND, "Retry".into()));
+    ended_by(Fault::Other).stays("failed: the worker exited with 1:\nAPI Error");
 }
 
 #[test]
 fn a_launch_that_cannot_be_confirmed_yet_is_not_asked_about_without_a_pause() {
     let mut scene = Scene::new();
-    scene.run = scene.run.ordered(Why::Resume, scene.now, 0);
-    let order = scene.run.order.unwrap();
-    scene.lane.launch = Some(Launch { order: order.at, ..Launch::default() });
-    scene.run.attempted(order, Dispatched::Later, scene.now);
+    scene.run = scene.run.apply(Event::Prompt(Purpose::Resume), scene.now);
+    let prompt = scene.run.prompt().unwrap().at;
+    scene.lane.launch = Some(Launch { prompt, ..Launch::default() });
+    scene.run = scene.run.apply(Event::Attempted(prompt, Attempt::Later), scene.now);
     assert_eq!((scene.wait(), scene.said()), (SECOND, "Resume".into()));
     scene.restart_herdr();
     scene.reading().input = Input::Draft { text: "also".into(), hinted: false };
-    scene.rests("asking: a draft is in the input box");
+    scene.stays("asking: a draft is in the input box");
 }

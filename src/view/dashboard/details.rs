@@ -5,7 +5,7 @@ use ratatui::text::{Line, Span};
 
 use super::draw::{cut, wrapped};
 use crate::lane::State;
-use crate::ops::overview::Item;
+use crate::report::overview::Item;
 use crate::text;
 use crate::view::columns::{git, tokens, used, warnings};
 

@@ -13,7 +13,7 @@ use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use super::columns::{Tone, tone};
 use crate::error::Result;
 use crate::lane::State;
-use crate::ops::overview::{Item, Overview};
+use crate::report::overview::{Item, Overview};
 use crate::text;
 
 #[derive(Debug, PartialEq)]
@@ -70,7 +70,7 @@ pub struct Dashboard {
     drafts: HashMap<String, String>,
     running: Vec<Command>,
     outcome: Option<Result<String>>,
-    /// Why the overview is not the latest.
+    /// Purpose the overview is not the latest.
     trouble: Option<String>,
 }
 

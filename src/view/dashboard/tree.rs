@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::Place;
 use crate::lane::State;
-use crate::ops::overview::Overview;
+use crate::report::overview::Overview;
 
 /// Branches further left than this are not drawn, so that a long chain stays on the screen.
 const DEPTH: usize = 7;

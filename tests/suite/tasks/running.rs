@@ -226,7 +226,7 @@ fn an_agents_commands_end_with_a_killed_run() {
     let mut run = world.spawn(RUN);
     world.wait_held("one");
     let mark = [("APART", world.home.display().to_string())];
-    let lives = || !herdlane::sys::process::marked(&world.repo, &mark).is_empty();
+    let lives = || !herdlane::sys::process::marked(&world.repo, &mark).unwrap().is_empty();
     assert!(lives());
     run.signal(Signal::SIGKILL);
     run.wait();

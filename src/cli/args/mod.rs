@@ -1,0 +1,9 @@
+//! The command line as values.
+
+mod command;
+mod options;
+mod tasks;
+
+pub use command::{Cli, Command};
+pub use options::*;
+pub use tasks::{Tasks, TasksRun};

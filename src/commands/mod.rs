@@ -1,0 +1,19 @@
+//! What each command does.
+
+pub mod approve;
+pub mod brief;
+pub mod check;
+pub mod clean;
+pub mod demo;
+pub mod doctor;
+pub mod handover;
+pub mod init;
+pub mod lane;
+pub mod merge;
+pub mod plans;
+pub mod plugin;
+pub mod preflight;
+pub mod restart;
+pub mod send;
+pub mod stop;
+pub mod tasks;

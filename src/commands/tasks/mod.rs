@@ -1,0 +1,9 @@
+//! `tasks new` and `tasks run`.
+
+mod new;
+mod run;
+mod terms;
+
+pub use new::new;
+pub use run::run;
+pub use terms::Options;

@@ -1,0 +1,4 @@
+//! Questions about commits, answered away from every checkout.
+
+pub mod combine;
+pub mod proof;

@@ -1,0 +1,7 @@
+//! Making the snapshot that `schedule::decide` works on.
+
+mod documents;
+mod observer;
+mod work;
+
+pub use observer::{Depth, Observer};

@@ -1,0 +1,78 @@
+//! herdlane's own folder in a repository: the store, the locks and each lane's files.
+
+use std::path::{Path, PathBuf};
+
+use crate::error::Result;
+use crate::store::Store;
+use crate::sys::{Lock, files, wake};
+
+#[derive(Clone, Debug)]
+pub struct Folder(PathBuf);
+
+impl Folder {
+    /// `common`: git's common directory.
+    pub fn inside(common: &Path) -> Self {
+        Self(common.join("herdlane"))
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
+    pub fn store_file(&self) -> PathBuf {
+        self.0.join("store.db")
+    }
+
+    pub fn store(&self) -> Result<Store> {
+        Store::open(&self.store_file())
+    }
+
+    /// Makes no file where there is none.
+    pub fn reading_store(&self) -> Result<Store> {
+        Store::read(&self.store_file())
+    }
+
+    pub fn lane(&self, lane: &str) -> PathBuf {
+        self.0.join("lanes").join(lane)
+    }
+
+    pub fn worker_log(&self, lane: &str) -> PathBuf {
+        self.lane(lane).join("worker.log")
+    }
+
+    /// Held by whoever starts, prompts, stops or removes the lane.
+    pub fn job_lock(&self, lane: &str) -> PathBuf {
+        self.lane(lane).join("job.lock")
+    }
+
+    /// Held by a batch worker while it runs.
+    pub fn worker_lock(&self, lane: &str) -> PathBuf {
+        self.lane(lane).join("worker.lock")
+    }
+
+    pub fn merge_lock(&self) -> PathBuf {
+        self.0.join("merge.lock")
+    }
+
+    pub fn watcher_lock(&self, board: &str) -> PathBuf {
+        self.0.join("watchers").join(files::name_for(board))
+    }
+
+    pub fn is_watched(&self, board: &str) -> Result<bool> {
+        Lock::is_held(&self.watcher_lock(board))
+    }
+
+    /// For one short step that two processes must not interleave.
+    pub fn take_turn(&self, step: &str) -> Result<Lock> {
+        Lock::wait(&self.0.join(format!("{step}.lock")))
+    }
+
+    /// The named pipe through which the board's watcher is woken.
+    pub fn wake_pipe(&self, board: &str) -> PathBuf {
+        self.0.join("wake").join(files::name_for(board))
+    }
+
+    pub fn wake_watchers(&self) {
+        wake::wake_all(&self.0.join("wake"));
+    }
+}

@@ -1,0 +1,114 @@
+//! What people are told of, and when. Each thing is said once.
+
+use std::collections::BTreeMap;
+
+use super::{Decision, RowView, Snapshot};
+use crate::lane::{Alert, MINUTE, Obstacle, Reason, SECOND, State, Time};
+use crate::text;
+
+#[derive(Debug, Default)]
+pub struct Alerts {
+    /// By row: what needs a person, whether or not anyone has been told yet.
+    pub standing: BTreeMap<String, Alert>,
+    /// What to say now, with its lane.
+    pub fresh: Vec<(String, String)>,
+    /// When the next one is due.
+    pub due: Option<Time>,
+}
+
+/// How long a reason must last before anyone is told: a person at the keyboard answers a dialog or sends a draft sooner.
+/// `None` for what nobody is told of.
+fn grace(reason: &Reason) -> Option<Time> {
+    match reason {
+        // A lost Stop hook looks the same as Esc, and then nobody knows that the lane stands.
+        Reason::Interrupted => Some(10 * MINUTE),
+        _ if !reason.needs_attention() => None,
+        Reason::Obstacle(Obstacle::Draft) => Some(MINUTE),
+        Reason::CannotLook(_) => Some(15 * SECOND),
+        _ => Some(2 * SECOND),
+    }
+}
+
+/// The same for as long as there is nothing new to say.
+fn identity(row: &RowView, reason: &Reason) -> String {
+    match reason {
+        // A screen's own text changes with every tick of a clock on it.
+        Reason::Obstacle(obstacle) => {
+            let chat = row.snapshot.seen.get(row.lane()).and_then(|seen| seen.chat.as_ref());
+            let asked = chat.map(|chat| (&chat.question, chat.prompted_at));
+            format!("{:?} {asked:?}", std::mem::discriminant(obstacle))
+        }
+        // A command's output follows, and changes with every retry.
+        Reason::MergeBlocked(why) => why.lines().take(1).collect(),
+        _ => reason.to_string(),
+    }
+}
+
+pub fn alerts(snapshot: &Snapshot, decision: &Decision) -> Alerts {
+    let mut alerts = Alerts::default();
+    for row in decision.rows(snapshot) {
+        let known = snapshot.watch.alerts.get(&row.key());
+        let alert = alerts.of(&row, known);
+        // What could not be looked at has not been resolved, and is not said again afterwards.
+        let is_hidden = |known: &&Alert| {
+            row.outcome.state == State::Unknown
+                && known.logged
+                && known.state != State::Unknown
+                && !alert.as_ref().is_some_and(|alert| alert.logged)
+        };
+        let alert = known.filter(is_hidden).cloned().or(alert);
+        alerts.standing.extend(alert.map(|alert| (row.key(), alert)));
+    }
+    alerts
+}
+
+impl Alerts {
+    fn of(&mut self, row: &RowView, known: Option<&Alert>) -> Option<Alert> {
+        let (state, reason, now) =
+            (row.outcome.state, row.outcome.reason.as_ref()?, row.snapshot.now);
+        let (grace, identity) = (grace(reason)?, identity(row, reason));
+        let mut alert =
+            known.filter(|known| known.identity == identity).cloned().unwrap_or_else(|| {
+                let summary = format!("{} ({}) {state}", row.lane(), text::line(&row.label(), 30));
+                Alert { identity, summary, state, since: now, logged: false, told: false }
+            });
+        let due = alert.since + grace;
+        if !alert.logged && now >= due {
+            alert.logged = true;
+            let next = reason.next(row.lane()).unwrap_or_default();
+            self.fresh
+                .push((row.lane().into(), format!("{} {state}: {reason}; {next}", row.label())));
+        } else if !alert.logged {
+            self.due = Some(self.due.map_or(due, |other| other.min(due)));
+        }
+        Some(alert)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::schedule::{decide, tests};
+
+    #[test]
+    fn a_turn_that_stays_interrupted_is_told_of_and_a_stop_by_hand_is_not() {
+        assert_eq!(grace(&Reason::Interrupted), Some(10 * MINUTE));
+        assert_eq!(grace(&Reason::Stopped("stopped by hand")), None);
+    }
+
+    #[test]
+    fn a_question_is_told_once_even_if_herdr_is_away_in_between() {
+        let mut snapshot = tests::of(&["a | 1 |"], &tests::plan(&["– | a | –"]));
+        let asking = (State::Asking, Reason::Question("Which?".into()));
+        let unknown = (State::Unknown, Reason::CannotLook("herdr is away".into()));
+        let told = [&asking, &asking, &unknown, &asking, &asking].map(|(state, reason)| {
+            let mut decision = decide(&snapshot);
+            (decision.outcomes[0].state, decision.outcomes[0].reason) =
+                (*state, Some(reason.clone()));
+            let alerts = alerts(&snapshot, &decision);
+            (snapshot.watch.alerts, snapshot.now) = (alerts.standing, snapshot.now + 2 * SECOND);
+            alerts.fresh.len()
+        });
+        assert_eq!(told, [0, 1, 0, 0, 0]);
+    }
+}

@@ -1,0 +1,11 @@
+//! The loop that observes, decides and acts, and tells people.
+
+mod alerts;
+mod changes;
+mod coordinator;
+mod progress;
+pub mod record;
+pub mod sidebar;
+mod watch;
+
+pub use watch::{Ending, Stay, take_board, watch};

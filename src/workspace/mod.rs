@@ -1,0 +1,12 @@
+//! A lane's worktree, ports and files, from making them to removing them.
+
+mod ignored;
+pub mod include;
+mod leftovers;
+mod placed;
+pub mod ports;
+pub mod prepare;
+pub mod remove;
+pub mod shell;
+pub mod take_in;
+pub mod worktree;
