@@ -1,5 +1,7 @@
 //! Reading Claude Code's screen. Only a recognised input box counts as one; new releases add dialogs all the time.
 
+use vte::ansi::{Attr, Color, Handler, NamedColor, Processor};
+
 use crate::lane::Input;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -20,61 +22,48 @@ struct Cell {
     coloured: bool,
 }
 
-impl Cell {
-    fn style(&mut self, parameters: &str) {
-        let mut codes = parameters.split(';');
-        while let Some(code) = codes.next() {
-            match code.split(':').next().and_then(|number| number.parse::<u8>().ok()).unwrap_or(0) {
-                0 => *self = Self::default(),
-                2 => self.faint = true,
-                22 => self.faint = false,
-                7 => self.reverse = true,
-                27 => self.reverse = false,
-                30..=37 | 90..=97 => self.coloured = true,
-                39 => self.coloured = false,
-                layer @ (38 | 48 | 58) => {
-                    self.coloured |= layer == 38;
-                    // The colour's own numbers are no styles.
-                    if !code.contains(':') {
-                        let more = if codes.next() == Some("2") { 2 } else { 0 };
-                        codes.nth(more);
-                    }
-                }
-                _ => {}
+/// herdr sends finished lines, so no grid is needed. One would cut long runs of combining marks.
+#[derive(Default)]
+struct Page {
+    lines: Vec<Vec<Cell>>,
+    line: Vec<Cell>,
+    pen: Cell,
+}
+
+impl Handler for Page {
+    fn input(&mut self, symbol: char) {
+        if !symbol.is_control() {
+            self.line.push(Cell { symbol, ..self.pen });
+        }
+    }
+
+    fn linefeed(&mut self) {
+        self.lines.push(std::mem::take(&mut self.line));
+    }
+
+    fn terminal_attribute(&mut self, attribute: Attr) {
+        let pen = &mut self.pen;
+        match attribute {
+            Attr::Reset => *pen = Cell::default(),
+            Attr::Dim => pen.faint = true,
+            Attr::CancelBoldDim => pen.faint = false,
+            Attr::Reverse => pen.reverse = true,
+            Attr::CancelReverse => pen.reverse = false,
+            Attr::Foreground(colour) => {
+                pen.coloured = colour != Color::Named(NamedColor::Foreground)
             }
+            _ => {}
         }
     }
 }
 
 fn cells(ansi: &str) -> Vec<Vec<Cell>> {
-    let (mut lines, mut line, mut pen, mut symbols) =
-        (Vec::new(), Vec::new(), Cell::default(), ansi.chars());
-    while let Some(symbol) = symbols.next() {
-        match symbol {
-            '\n' => lines.push(std::mem::take(&mut line)),
-            '\x1b' => {
-                let rest = symbols.as_str();
-                let end = match rest.as_bytes().first() {
-                    Some(b'[') => rest[1..].find(|c| ('@'..='~').contains(&c)).map(|end| end + 2),
-                    Some(b']') => rest
-                        .find(['\x07', '\x1b'])
-                        .map(|end| end + usize::from(rest[end..].starts_with('\x07'))),
-                    _ => rest.chars().next().map(char::len_utf8),
-                };
-                let (sequence, rest) = rest.split_at(end.unwrap_or(rest.len()));
-                if let Some(parameters) =
-                    sequence.strip_prefix('[').and_then(|inner| inner.strip_suffix('m'))
-                {
-                    pen.style(parameters);
-                }
-                symbols = rest.chars();
-            }
-            symbol if symbol.is_control() => {}
-            symbol => line.push(Cell { symbol, ..pen }),
-        }
-    }
-    lines.push(line);
-    lines
+    let (mut parser, mut page) = (<Processor>::new(), Page::default());
+    parser.advance(&mut page, ansi.as_bytes());
+    // The parser holds back the text of a synchronised update that has not ended.
+    parser.stop_sync(&mut page);
+    page.linefeed();
+    page.lines
 }
 
 fn is_rule(line: &str) -> bool {
