@@ -3,6 +3,10 @@
 use comfy_table::{
     Attribute, Cell, Color, ColumnConstraint, ContentArrangement, Table, Width, presets,
 };
+use textwrap::WordSeparator::AsciiSpace;
+use textwrap::core::Word;
+use textwrap::wrap_algorithms::wrap_first_fit;
+use unicode_truncate::UnicodeTruncateStr;
 use unicode_width::UnicodeWidthStr;
 
 use super::columns::{self, Column, Tone, warnings};
@@ -125,8 +129,33 @@ pub fn grid(titles: &[&str], rows: impl Iterator<Item = Vec<String>>, style: Sty
 }
 
 pub fn wrap(line: &str, width: Option<u16>) -> String {
-    match width {
-        Some(_) => grid(&[], [vec![line.into()]].into_iter(), Style { width, colour: false }),
-        None => text::plain(line),
+    width.map_or_else(|| text::plain(line), |width| wrapped(line, width.into()).join("\n"))
+}
+
+/// Breaks at spaces, and inside a word only if it is longer than a line.
+pub fn wrapped(text: &str, width: usize) -> Vec<String> {
+    let (mut lines, width) = (Vec::new(), width.max(2));
+    for line in text::plain(text).replace('\t', " ").lines() {
+        let words: Vec<_> =
+            AsciiSpace.find_words(line).flat_map(|word| pieces(word, width)).collect();
+        for words in wrap_first_fit(&words, &[width as f64]) {
+            let line: String = words.iter().flat_map(|word| [word.word, word.whitespace]).collect();
+            lines.push(line.trim_end().into());
+        }
+    }
+    lines
+}
+
+/// textwrap measures and breaks by character, so it takes ⚠️ for one column and splits flags.
+fn pieces(mut rest: Word, width: usize) -> Vec<Word> {
+    let mut pieces = Vec::new();
+    loop {
+        let (word, width) = rest.word.unicode_truncate(width);
+        if word.is_empty() || word == rest.word {
+            pieces.push(Word { width: rest.word.width(), ..rest });
+            return pieces;
+        }
+        pieces.push(Word { word, width, whitespace: "", ..rest });
+        rest.word = &rest.word[word.len()..];
     }
 }

@@ -1,3 +1,4 @@
+use super::table::wrapped;
 use super::{Style, status};
 use crate::document::PhaseId;
 use crate::lane::{MINUTE, State};
@@ -77,4 +78,11 @@ fn the_table_at_several_widths() {
         let name = width.map_or("table_in_a_pipe".into(), |width| format!("table_{width}"));
         insta::assert_snapshot!(name, table);
     }
+}
+
+#[test]
+fn lines_break_at_spaces_by_the_columns_they_take() {
+    assert_eq!(wrapped("run --no-gate\n\n  a\tb", 10), ["run", "--no-gate", "", "  a b"]);
+    assert_eq!(wrapped("⚠️ a b", 5), ["⚠️ a", "b"]);
+    assert_eq!(wrapped("⚠️日本🇩🇪語", 5), ["⚠️日", "本🇩🇪", "語"]);
 }

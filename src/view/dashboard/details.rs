@@ -3,11 +3,12 @@
 use ratatui::style::Modifier;
 use ratatui::text::{Line, Span};
 
-use super::draw::{cut, wrapped};
+use super::draw::cut;
 use crate::lane::State;
 use crate::ops::overview::Item;
 use crate::text;
 use crate::view::columns::{git, tokens, used, warnings};
+use crate::view::table::wrapped;
 
 const LABEL: usize = 9;
 

@@ -3,38 +3,27 @@
 use ratatui::Frame;
 use ratatui::style::{Color, Modifier, Style};
 use ratatui::text::{Line, Span, Text};
-use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+use unicode_truncate::UnicodeTruncateStr;
+use unicode_width::UnicodeWidthStr;
 
 use super::{Dashboard, Mode, Page, details, offers};
 use crate::lane::{State, Time};
 use crate::text;
 use crate::view::columns::{Tone, dollars, tone};
 use crate::view::order::longest_chain;
-use crate::view::table::{UNWATCHED, wrap};
+use crate::view::table::{UNWATCHED, wrapped};
 
 /// The lines that the chosen row keeps under a long list.
 const DETAILS: usize = 7;
 
 /// To at most `width` columns of the terminal.
 pub fn cut(line: &str, width: usize) -> String {
-    let mut cut = text::plain(line).replace(['\n', '\t'], " ");
-    if cut.width() > width {
-        cut = fitting(cut.chars(), width.saturating_sub(1)).collect();
-        while cut.width() >= width && cut.pop().is_some() {}
-        cut.extend((width > 0).then_some('…'));
+    let line = text::plain(line).replace(['\n', '\t'], " ");
+    match width {
+        _ if line.width() <= width => line,
+        0 => String::new(),
+        _ => format!("{}…", line.unicode_truncate(width - 1).0),
     }
-    cut
-}
-
-fn fitting(letters: impl Iterator<Item = char>, mut room: usize) -> impl Iterator<Item = char> {
-    letters.map_while(move |letter| {
-        room = room.checked_sub(letter.width().unwrap_or(0))?;
-        Some(letter)
-    })
-}
-
-pub fn wrapped(text: &str, width: usize) -> Vec<String> {
-    wrap(text, Some(width.max(2) as u16)).lines().map(Into::into).collect()
 }
 
 pub fn brief_span(milliseconds: Time) -> String {
@@ -127,9 +116,8 @@ impl Dashboard {
         if let Mode::Writing(lane) = &self.mode {
             let draft = self.drafts.get(lane).map_or("", String::as_str).replace(['\n', '\t'], " ");
             let lead = format!("to {lane}: ");
-            let end = fitting(draft.chars().rev(), width.saturating_sub(lead.len() + 1));
-            let end: String = end.collect::<Vec<_>>().into_iter().rev().collect();
-            lines.push(vec![Span::styled(lead, Modifier::BOLD), end.into()].into());
+            let (end, _) = draft.unicode_truncate_start(width.saturating_sub(lead.len() + 1));
+            lines.push(vec![Span::styled(lead, Modifier::BOLD), end.to_owned().into()].into());
         }
         if let Some(outcome) = &self.outcome {
             let (said, tone) = match outcome {

@@ -95,3 +95,10 @@ fn a_failed_look_leaves_the_last_one_and_says_so() {
     let screen = screen(&mut dashboard, 80, 24);
     assert!(screen.contains("not up to date: there is no board") && screen.contains("refunds"));
 }
+
+#[test]
+fn a_cut_keeps_whole_letters_within_the_width() {
+    assert_eq!([0, 1, 4, 6].map(|width| draw::cut("日本語", width)), ["", "…", "日…", "日本語"]);
+    assert_eq!(draw::cut("🇩🇪🇫🇷🇮🇹", 4), "🇩🇪…");
+    assert_eq!(draw::cut("سلام سلام", 5), "سلام…");
+}
