@@ -100,11 +100,9 @@ fn what_dead_lanes_have_left_is_found() {
 
 /// The fake's server is the test itself.
 #[test]
+#[ignore = "needs real herdr and Claude Code"]
 fn a_herdr_that_was_started_inside_claude_code_is_named() {
-    let world = World::new();
-    if !world.is_real() {
-        return;
-    }
+    let world = World::real();
     assert_eq!(found(&world, "environment"), "");
     world.stop_herdr();
     let start = "CLAUDE_CODE_CHILD_SESSION=1 herdr server >/dev/null 2>&1 &";

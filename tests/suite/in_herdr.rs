@@ -77,11 +77,9 @@ fn the_jump_goes_round_the_lanes_that_need_a_person() {
 
 /// The fake has no client.
 #[test]
+#[ignore = "needs real herdr and Claude Code"]
 fn in_a_client_lanes_leave_the_pane_in_use_alone_and_the_plugins_keys_work() {
-    let world = World::new();
-    if !world.is_real() {
-        return;
-    }
+    let world = World::real();
     world.project("handover: { at_tokens: 50000 }\n", &["api", "web"]);
     // The transcript, from which tokens are counted, can lag a hook.
     let counted = "until grep -rq ':60000,' ~/.claude/projects; do sleep 0.1; done";

@@ -44,10 +44,11 @@ fn has(hub: &GitHub, commit: &str, branch: &str) -> bool {
 }
 
 #[test]
+#[ignore = "needs gh"]
 fn a_red_check_is_repaired_and_the_next_row_starts_cleanly_after_a_squash() {
     let world = World::new();
     world.project(PR, &["a", "↳"]);
-    let Some(hub) = world.github() else { return };
+    let hub = world.github();
     let start = world.git(&["rev-parse", "main"]);
     hub.ci(NEEDS_FIX);
     world.before_work(
@@ -77,9 +78,10 @@ fn a_red_check_is_repaired_and_the_next_row_starts_cleanly_after_a_squash() {
 }
 
 #[test]
+#[ignore = "needs gh"]
 fn a_check_that_the_base_fails_too_troubles_no_agent_and_runs_again_on_the_mended_base() {
     let world = batch("", &["a"]);
-    let Some(hub) = world.github() else { return };
+    let hub = world.github();
     hub.ci("git cat-file -e $COMMIT:fixed");
     world.finish_rows();
     wait_reason(&world, 0, "main fails the check “test” without this lane too");
@@ -90,9 +92,10 @@ fn a_check_that_the_base_fails_too_troubles_no_agent_and_runs_again_on_the_mende
 }
 
 #[test]
+#[ignore = "needs gh"]
 fn a_merge_is_noticed_however_it_was_made() {
     let world = batch("", &["a", "↳", "↳", "↳", "↳"]);
-    let Some(hub) = world.github() else { return };
+    let hub = world.github();
     let watcher = watch(&world);
     for method in [Method::Merge, Method::Rebase, Method::Squash] {
         hub.merge(hub.wait_pull("lane/a").number, method);
@@ -109,9 +112,10 @@ fn a_merge_is_noticed_however_it_was_made() {
 }
 
 #[test]
+#[ignore = "needs gh"]
 fn a_conflict_of_ticks_needs_no_agent_and_one_request_serves_all_lanes() {
     let world = batch("", &["a", "b"]);
-    let Some(hub) = world.github() else { return };
+    let hub = world.github();
     let watcher = watch(&world);
     let (a, b) = (hub.wait_pull("lane/a"), hub.wait_pull("lane/b"));
     world.until("a shared request", || {
@@ -127,9 +131,10 @@ fn a_conflict_of_ticks_needs_no_agent_and_one_request_serves_all_lanes() {
 }
 
 #[test]
+#[ignore = "needs gh"]
 fn a_conflict_and_a_red_gate_go_back_to_the_lane() {
     let world = batch("gate: [test ! -e a.txt || test -e gated]\n", &["a"]);
-    let Some(hub) = world.github() else { return };
+    let hub = world.github();
     world.before_work(
         "a",
         r#"case $brief in
@@ -149,9 +154,10 @@ fn a_conflict_and_a_red_gate_go_back_to_the_lane() {
 }
 
 #[test]
+#[ignore = "needs gh"]
 fn requested_changes_go_back_once_and_other_peoples_commits_stay() {
     let world = batch("", &["a"]);
-    let Some(hub) = world.github() else { return };
+    let hub = world.github();
     let watcher = watch(&world);
     wait_reason(&world, 0, "#1");
     let before = hub.push("lane/a", &commit("before", "before"));
@@ -175,9 +181,10 @@ fn requested_changes_go_back_once_and_other_peoples_commits_stay() {
 }
 
 #[test]
+#[ignore = "needs gh"]
 fn what_a_person_dropped_from_the_branch_does_not_come_back() {
     let world = batch("", &["a"]);
-    let Some(hub) = world.github() else { return };
+    let hub = world.github();
     world.before_work(
         "a",
         r#"case $brief in
@@ -197,9 +204,10 @@ fn what_a_person_dropped_from_the_branch_does_not_come_back() {
 }
 
 #[test]
+#[ignore = "needs gh"]
 fn someone_elses_branch_of_the_same_name_is_left_alone() {
     let world = batch("", &["a"]);
-    let Some(hub) = world.github() else { return };
+    let hub = world.github();
     let theirs = hub.push("lane/a", &commit("theirs", "theirs"));
     assert_has(
         world.fails(&["run", "--headless"]),
@@ -217,9 +225,10 @@ fn someone_elses_branch_of_the_same_name_is_left_alone() {
 }
 
 #[test]
+#[ignore = "needs gh"]
 fn a_forge_that_does_not_answer_is_unknown() {
     let world = batch("", &["a"]);
-    let Some(hub) = world.github() else { return };
+    let hub = world.github();
     hub.outage(Some(Outage::Offline));
     let watcher = watch(&world);
     world.until("the work", || world.worked().len() == 2);
@@ -238,10 +247,11 @@ fn a_forge_that_does_not_answer_is_unknown() {
 }
 
 #[test]
+#[ignore = "needs gh"]
 fn a_run_is_refused_before_it_starts_what_cannot_land() {
     let world = batch("", &["a"]);
     assert_has(world.fails(&["run", "--headless"]), "no remote has main");
-    let Some(hub) = world.github() else { return };
+    let hub = world.github();
     hub.outage(Some(Outage::LoggedOut));
     assert_has(world.fails(&["run", "--headless"]), "gh auth login --hostname github.localhost");
     std::fs::remove_file(world.root.join("bin/gh")).unwrap();
@@ -250,9 +260,10 @@ fn a_run_is_refused_before_it_starts_what_cannot_land() {
 }
 
 #[test]
+#[ignore = "needs gh"]
 fn a_closed_pull_request_stays_closed_until_a_person_says_otherwise() {
     let world = batch("", &["a"]);
-    let Some(hub) = world.github() else { return };
+    let hub = world.github();
     hub.ci("exit 2");
     let mut watcher = watch(&world);
     assert_eq!(wait_reason(&world, 0, "passed 0 of 1 checks so far")["attention"], false);
@@ -266,9 +277,10 @@ fn a_closed_pull_request_stays_closed_until_a_person_says_otherwise() {
 }
 
 #[test]
+#[ignore = "needs gh"]
 fn repairs_are_bounded_and_a_merge_in_spite_of_them_counts() {
     let world = batch("max_repairs: 1\n", &["a"]);
-    let Some(hub) = world.github() else { return };
+    let hub = world.github();
     hub.ci(NEEDS_FIX);
     assert_has(world.fails(&["run", "--headless"]), "sent back 1 times");
     assert_eq!(world.worked().len(), 4);
@@ -277,9 +289,10 @@ fn repairs_are_bounded_and_a_merge_in_spite_of_them_counts() {
 }
 
 #[test]
+#[ignore = "needs gh"]
 fn a_watcher_that_dies_after_the_push_opens_one_pull_request() {
     let world = batch("", &["a"]);
-    let Some(hub) = world.github() else { return };
+    let hub = world.github();
     let hook = hub.bare.join("hooks/post-receive");
     world.write(&hook, "#!/bin/sh\nwhile [ -e \"$HOME/hold/push\" ]; do sleep 0.05; done\n");
     world.command("chmod", &["+x", hook.to_str().unwrap()]).assert().success();

@@ -52,12 +52,15 @@ pub struct World {
 impl World {
     /// Real herdr and Claude Code where the environment names both, else the fakes.
     pub fn new() -> Self {
-        match real::programs() {
-            Some(programs) => {
-                Self::with(|scratch, model| Backend::Real(Real::new(&programs, scratch, model)))
-            }
-            None => Self::fake(),
-        }
+        if real::programs().is_some() { Self::real() } else { Self::fake() }
+    }
+
+    /// Panics unless the environment names both programs.
+    #[track_caller]
+    pub fn real() -> Self {
+        let programs =
+            real::programs().expect("this test needs HERDLANE_TEST_HERDR and HERDLANE_TEST_CLAUDE");
+        Self::with(|scratch, model| Backend::Real(Real::new(&programs, scratch, model)))
     }
 
     pub fn fake() -> Self {

@@ -173,12 +173,13 @@ fn a_usage_limit_shows_and_a_wrong_stage_holds_only_its_row() {
 }
 
 #[test]
+#[ignore = "needs gh"]
 fn pull_requests_side_by_side_take_different_versions() {
     let world = World::fake();
     world.write(".rafa/plans/PLAN-fines.md", "# Plan: Fines\n- [ ] Add fine\n");
     let rows = [("loans", LINK, "all"), ("fines", "/.rafa/plans/PLAN-fines.md", "all")];
     board(&world, "merge: pr\npr_poll_s: 1\n", STAGES, &rows);
-    let Some(hub) = world.github() else { return };
+    let hub = world.github();
     let noted = |name| adds_with(name, &change("minor", name));
     world.rules(json!([noted("loan"), adds("page"), noted("fine")]));
     let mut watcher = world.spawn(&["run", "--headless"]);

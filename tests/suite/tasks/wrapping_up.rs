@@ -82,12 +82,13 @@ fn a_conflict_and_a_red_gate_are_repaired_before_the_base_moves() {
 }
 
 #[test]
+#[ignore = "needs gh"]
 fn a_pull_request_is_opened_and_repaired_a_bounded_number_of_times() {
     let world = World::new();
     world.releasable();
     world.configure("merge: pr\npr_poll_s: 1\n");
     world.task_plan("# Plan: Library loans\n```rafa:plan\nissue: 71\n```\n- [ ] Add one\n");
-    let Some(hub) = world.github() else { return };
+    let hub = world.github();
     hub.ci("git cat-file -e $COMMIT:fixed || { echo 'expected 2, got 3'; exit 1; }");
     hub.push("main", "echo theirs >theirs; git add -A; git commit -qm Theirs");
     let bugs = "out_of_scope_bugs: [{what: Typo, security: false}, {what: Hole, security: true}, {what: Unsure}]";

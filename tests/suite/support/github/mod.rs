@@ -31,20 +31,14 @@ pub struct GitHub<'a> {
     _server: Server,
 }
 
-fn program() -> Option<PathBuf> {
-    let path = env::var_os("PATH").unwrap_or_default();
-    let on_path =
-        || env::split_paths(&path).map(|folder| folder.join("gh")).find(|gh| gh.is_file());
-    env::var_os("HERDLANE_TEST_GH").map(|gh| fs::canonicalize(gh).unwrap()).or_else(on_path)
-}
-
 impl World {
-    /// Pushes `main` to a new `origin` and puts gh on the PATH. `None` on a machine without gh.
-    pub fn github(&self) -> Option<GitHub<'_>> {
-        let Some(gh) = program() else {
-            eprintln!("skipped: gh is not installed");
-            return None;
-        };
+    /// Pushes `main` to a new `origin` and puts gh on the PATH. Panics on a machine without gh.
+    #[track_caller]
+    pub fn github(&self) -> GitHub<'_> {
+        let gh = env::split_paths(&env::var_os("PATH").unwrap_or_default())
+            .map(|folder| folder.join("gh"))
+            .find(|gh| gh.is_file())
+            .expect("this test needs gh on the PATH");
         let (bare, clone) = (self.root.join("origin.git"), self.root.join("colleague"));
         self.git_in(&self.root, &["init", "-q", "--bare", "-b", "main", "origin.git"]);
         self.git(&["config", "--global", &format!("url.{}.insteadOf", bare.display()), URL]);
@@ -63,7 +57,7 @@ impl World {
         let script = format!("#!/bin/sh\n{settings} exec {gh} \"$@\"\n");
         self.command("tee", &[wrapper.to_str().unwrap()]).write_stdin(script).assert().success();
         fs::set_permissions(wrapper, fs::Permissions::from_mode(0o755)).unwrap();
-        Some(GitHub { world: self, bare, clone, state, _server: server })
+        GitHub { world: self, bare, clone, state, _server: server }
     }
 }
 
