@@ -56,7 +56,9 @@ fn it_does_not_start_without_a_chat_that_it_can_tell_apart() {
     assert_eq!(refusal(&Look::NoAgent), "no agent in the pane");
     assert_eq!(refusal(&Look::Unreadable("down".into())), "down");
     assert!(refusal(&Look::Foreign("codex".into())).contains("codex"));
-    assert!(refusal(&look("a", |reading| reading.session = None)).contains("integration install"));
+    assert!(
+        refusal(&look("a", |reading| reading.session = None)).contains("reports no session id")
+    );
 }
 
 #[test]

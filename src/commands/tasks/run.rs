@@ -68,7 +68,7 @@ pub fn run(repo: &Repo, path: &str, options: &Options, tell: Tell) -> Result<()>
         };
         // The worker tells of its own progress and failures.
         let show = &mut |entry: &Entry| {
-            if !["queued", "starting", "failed"].contains(&&*entry.kind) {
+            if ["note", "alert", "limited", "in-review"].contains(&&*entry.kind) {
                 tell(&format!("{}: {}", entry.kind, entry.text))
             }
         };

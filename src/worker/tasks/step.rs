@@ -72,7 +72,8 @@ impl Step<'_> {
         let text = match ended.answer() {
             Ok(text) => text,
             Err(why) if tries_again => {
-                return runner.note(|record| record.spent += cost).and(Err(Error::new(why)));
+                runner.note(|record| record.spent += cost)?;
+                return Err(Error::new(format!("{why}; this runs again after a wait")));
             }
             Err(why) => return Ok(Outcome::Leave(why + &denials)),
         };

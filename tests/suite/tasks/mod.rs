@@ -60,6 +60,11 @@ impl World {
         self.git(&["switch", "-qc", "work"]);
     }
 
+    /// The subjects of the commits that the plan's lane has and `work` lacks.
+    fn in_lane(&self) -> Vec<String> {
+        self.subjects("work..lane/loans")
+    }
+
     /// What has a version and a changelog can be released.
     fn releasable(&self) {
         self.write("package.json", "{\n  \"version\": \"1.2.3\"\n}\n");

@@ -43,9 +43,12 @@ fn two_stages_run_through_a_blocker_a_budget_and_a_resume() {
         adds_with("loan", &finding("Slow")),
         on("Add rule", &[bash("echo half >rule"), blocked])
     ]));
-    assert_has(world.fails(&run), &format!("{TRACKER}:14: “Add rule” is blocked: No key"));
-    assert_has(world.read(TRACKER), "tools=Bash,Read}  <!-- blocked: No key -->\n");
-    assert_eq!(world.subjects("main.."), ["feat: add loan", "feat: add rule"]);
+    assert_has(world.fails(&run), &format!("{PLAN}:14: “Add rule” is blocked: No key"));
+    let row = world.status()["rows"][0].take();
+    assert_eq!((&row["state"], &row["done"]), (&json!("failed"), &json!(1)));
+    assert_has(&row["reason"], "is blocked: No key");
+    assert_eq!(world.in_lane(), ["feat: add loan", "feat: add rule"]);
+    assert!(world.subjects("main..").is_empty() && !world.repo.join(TRACKER).exists());
 
     let costly = json!({"say": "Thinking.", "bash": "true", "tokens": 150_000});
     world.rules(json!([
@@ -53,7 +56,7 @@ fn two_stages_run_through_a_blocker_a_budget_and_a_resume() {
         on("Add list", &[bash("echo half >list"), costly, done()])
     ]));
     assert_has(world.fails(&run), "“Add list” is blocked: budget exceeded");
-    assert_eq!(world.git(&["status", "--porcelain"]), "?? list");
+    assert_eq!(world.git_in(world.lane("loans"), &["status", "--porcelain"]), "?? list");
 
     // An edit of the plan reaches the tracker.
     world.write(PLAN, TWO_STAGES.replace("0.10", "5"));
@@ -88,6 +91,7 @@ fn two_stages_run_through_a_blocker_a_budget_and_a_resume() {
 
     world.succeeds(&run);
     assert_eq!(world.prompts().len(), 6);
+    world.assert_no_lanes();
 }
 
 #[test]
@@ -107,16 +111,10 @@ fn a_kill_repeats_no_committed_task_and_keeps_later_edits_out() {
     world.git_hook("post-commit", &hold("commit"));
     kill_at("commit");
     world.let_go("commit");
-    assert_eq!(world.read(TRACKER), world.read(PLAN));
+    assert_eq!(world.in_lane(), ["feat: add one"]);
 
-    let stone = || world.command("sh", &["-c", "cat .git/herdlane/tasks/*/ended"]).ok().is_ok();
-    world.until("the end to be noted", stone);
-    world.command("sh", &["-c", "rm .git/herdlane/tasks/*/ended"]).assert().success();
     kill_at("two");
-    world.until("the end to be noted", stone);
-    // Until the file system's clock has moved on.
-    let write = r#"until echo mine >mine; [ -n "$(find mine -newer .git/herdlane/tasks/*/ended)" ]; do :; done"#;
-    world.command("sh", &["-c", write]).assert().success();
+    world.write("mine", "");
 
     world.rules(json!([on(
         "Add two",
@@ -191,29 +189,66 @@ fn a_plan_that_cannot_run_as_written_does_not_start() {
     world.write(PLAN, "- [ ] Add one  {effort=hihg}\n");
     world.git(&["switch", "-q", "main"]);
     assert!(world.prompts().is_empty() && !world.repo.join(TRACKER).exists());
+    world.assert_no_lanes();
     assert_has(world.succeeds(RUN), "warning: ");
     assert_eq!(world.subjects("main..feat/loans"), ["feat: add one"]);
 }
 
 #[test]
-fn on_the_base_a_plan_gets_its_own_branch_and_goes_on_only_with_its_earlier_work() {
+fn on_the_base_a_plan_gets_its_own_branch_and_lands_on_a_persons_word() {
     let world = World::new();
     world.write("PLAN.md", "# Plan: loans\n- [ ] Add one\n- [ ] Add two\n");
     world.rules(json!([adds("one"), on("Add two", &[report("status: blocked")])]));
-    let run = &["tasks", "run"];
-    assert_has(world.fails(run), "on the branch feat/loans");
+    let (run, start) = (&["tasks", "run"], world.git(&["rev-parse", "main"]));
+    world.git(&["switch", "-qc", "feat/loans"]);
+    world.git(&["commit", "-qm", "Forgotten", "--allow-empty"]);
     world.git(&["switch", "-q", "main"]);
-    for args in [&run[..], &["tasks", "run", "--any-branch"]] {
-        assert_has(world.fails(args), "were run on feat/loans, which main lacks");
-    }
-    let tracker = world.read("PLAN_TRACKER.md");
-    world.write("PLAN_TRACKER.md", world.read("PLAN.md"));
     assert_has(world.fails(run), "feat/loans has commits that main lacks");
-    world.write("PLAN_TRACKER.md", tracker);
-    world.git(&["merge", "-q", "feat/loans"]);
+    world.git(&["branch", "-D", "feat/loans"]);
+    assert_has(world.fails(run), "works on feat/loans");
+    assert_eq!(world.git(&["branch", "--show-current"]), "main");
+
+    // The run keeps its branch, wherever the user has gone since.
+    world.git(&["switch", "-qc", "other"]);
     world.rules(json!([adds("two")]));
-    world.succeeds(run);
-    assert_eq!(world.subjects("main..feat/loans"), ["feat: add two"]);
+    assert_has(world.succeeds(run), "`herdlane merge loans` lands it on main");
+    assert_eq!(world.subjects("main..feat/loans"), ["feat: add one", "feat: add two"]);
+    assert_eq!(world.git(&["rev-parse", "main", "HEAD"]), format!("{start}\n{start}"));
+    world.succeeds(&["merge", "loans"]);
+    assert_eq!(world.git(&["diff", "--name-only", &start, "main"]), "one\ntwo");
+    assert_eq!(world.read("PLAN_TRACKER.md"), world.read("PLAN.md").replace("[ ]", "[x]"));
+}
+
+#[test]
+fn a_plan_goes_on_only_with_its_earlier_work_and_any_branch_lands_on_the_base() {
+    let world = World::fake();
+    world.task_plan("- [ ] Add one\n");
+    world.rules(json!([adds("one"), adds("two")]));
+    world.succeeds(RUN);
+    world.write(PLAN, "- [ ] Add one\n- [ ] Add two\n");
+    world.git(&["switch", "-q", "main"]);
+    let any_branch = &[RUN, &["--any-branch"]].concat();
+    for args in [RUN, any_branch] {
+        assert_has(world.fails(args), "were run on work, which main lacks");
+    }
+    world.git(&["merge", "-q", "work"]);
+    world.succeeds(any_branch);
+    assert_eq!(world.subjects("work..main"), ["feat: add two"]);
+}
+
+#[test]
+fn ctrl_c_ends_the_agent_and_the_same_command_goes_on() {
+    let world = World::new();
+    world.task_plan("- [ ] Add one\n");
+    world.rules(json!([on("Add one", &[bash(&format!("echo $$ >~/pid; {}", hold("one")))])]));
+    let mut run = world.spawn(RUN);
+    world.wait_held("one");
+    run.signal(Signal::SIGINT);
+    assert_eq!(run.wait().code(), Some(1));
+    world.wait_ended("pid");
+    world.rules(json!([adds("one")]));
+    world.succeeds(RUN);
+    assert_eq!(world.subjects("main.."), ["feat: add one"]);
 }
 
 #[test]
@@ -226,7 +261,7 @@ fn an_agents_commands_end_with_a_killed_run() {
     let mut run = world.spawn(RUN);
     world.wait_held("one");
     let mark = [("APART", world.home.display().to_string())];
-    let lives = || !herdlane::sys::process::marked(&world.repo, &mark).unwrap().is_empty();
+    let lives = || !herdlane::sys::process::marked(&world.root, &mark).unwrap().is_empty();
     assert!(lives());
     run.signal(Signal::SIGKILL);
     run.wait();
@@ -260,12 +295,10 @@ fn an_overload_is_waited_out_and_another_api_error_blocks() {
     world.task_plan("- [ ] Add one\n- [ ] Add two\n");
     world.rules(json!([on("Add one", &[json!({"error": 529})])]));
     let mut run = world.spawn(RUN);
-    world.until("the wait", || run.output().contains("; again in"));
+    world.until("the wait", || run.output().contains("runs again after a wait"));
     world
         .rules(json!([adds("one"), on("Add two", &[json!({"error": 400, "message": "Too odd"})])]));
     assert_eq!(run.wait().code(), Some(1));
-    assert_has(
-        world.read(TRACKER),
-        "- [x] Add one\n- [BLOCKED] Add two  <!-- blocked: API Error: 400 Too odd",
-    );
+    assert_eq!(world.in_lane(), ["feat: add one"]);
+    assert_has(run.output(), "“Add two” is blocked: API Error: 400 Too odd");
 }

@@ -11,15 +11,14 @@ fn only_a_readable_done_ticks_a_task() {
         (json!({"say": "Done!"}), "has no rafa:report block"),
         (report("status: done\nfeedback: `bad"), "the report cannot be read"),
     ] {
-        let tick = bash(&format!("echo one >one; echo '- [x] Add one' >{TRACKER}"));
+        let tick =
+            bash(&format!("echo one >one; mkdir -p .rafa/plans; echo '- [x] Add one' >{TRACKER}"));
         world.rules(json!([on("Add one", &[tick, answer])]));
-        assert_has(world.fails(RUN), why);
-        assert_has(world.read(TRACKER), "- [BLOCKED] Add one  <!-- blocked: ");
-        assert!(world.subjects("main..").is_empty());
+        let output = world.fails(RUN);
+        assert_has(&output, "“Add one” is blocked: ");
+        assert_has(&output, why);
+        assert!(world.in_lane().is_empty() && !world.repo.join(TRACKER).exists());
     }
-    // Work that is half the agent's and half the user's is nobody's to commit.
-    world.write("one", "one, and my own words\n");
-    assert_has(world.fails(RUN), "one holds both a task's unfinished work and your later edit");
 }
 
 #[test]
@@ -40,13 +39,29 @@ fn the_users_edits_stay_out_of_every_commit() {
             "Add one",
             &[bash("echo one >'oh e'; git rm -q obsolete"), bash("git commit -am Mine"), done()]
         ),
-        on("Touch mine", &[bash("echo theirs >>edited"), done()]),
+        on("Touch mine", &[bash(&format!("echo theirs >>edited; {}", hold("mine"))), done()]),
     ]));
-    assert_has(world.fails(RUN), "“Touch mine” is blocked: edited held your uncommitted edits");
-    assert_eq!(world.subjects("main.."), ["feat: add one"]);
-    assert_eq!(world.git(&["diff", "--name-status", "main", "HEAD"]), "D\tobsolete\nA\toh e");
-    assert_eq!(world.git(&["status", "--porcelain"]), before);
-    assert_eq!(world.read("edited"), "mine\ntheirs\n");
+    let mut run = world.spawn(RUN);
+    world.wait_held("mine");
+    world.write("saved-meanwhile", "mine\n");
+    world.let_go("mine");
+    assert_eq!(run.wait().code(), Some(1));
+    assert_has(run.output(), "it would overwrite your uncommitted edited");
+    assert_eq!(world.in_lane(), ["feat: add one", "chore: touch mine"]);
+    assert_eq!(world.git(&["status", "--porcelain"]), format!("{before}\n?? saved-meanwhile"));
+    assert_eq!(world.read("edited"), "mine\n");
+
+    world.git(&["restore", "edited"]);
+    let before = world.git(&["status", "--porcelain"]);
+    world.succeeds(RUN);
+    assert_eq!(
+        world.git(&["diff", "--name-status", "main", "HEAD"]),
+        "M\tedited\nD\tobsolete\nA\toh e"
+    );
+    assert_eq!(
+        (world.git(&["status", "--porcelain"]), &*world.read("edited")),
+        (before, "old\ntheirs\n")
+    );
 }
 
 #[test]
@@ -57,15 +72,13 @@ fn permissions_hold_and_a_denied_tool_is_named() {
         r#"{"permissions": {"defaultMode": "default"}}"#,
     );
     world.task_plan("- [ ] Add one\n");
-    let write =
-        json!({"tool": "Write", "input": {"file_path": world.repo.join("one"), "content": "1"}});
+    let write = json!({"tool": "Write", "input": {"file_path": world.lane("loans").join("one"), "content": "1"}});
     world.rules(json!([on(
         "Add one",
         &[write.clone(), report("status: blocked\nfeedback: I may not.")]
     )]));
-    world.fails(RUN);
-    assert_has(world.read(TRACKER), "blocked: I may not. (denied: Write ");
-    assert!(!world.repo.join("one").exists());
+    assert_has(world.fails(RUN), "blocked: I may not. (denied: Write ");
+    assert!(!world.lane("loans").join("one").exists());
     world.rules(json!([on("Add one", &[write, done()])]));
     assert_has(world.fails(RUN), "nothing has changed (denied: Write ");
     world.succeeds(&[RUN, &["--permission-mode", "acceptEdits"]].concat());
@@ -105,8 +118,11 @@ fn task_text_and_reports_stay_text() {
         on("", &works(&notes))
     ]));
     let mut output = world.fails(RUN);
-    let blocker = r"<!-- blocked: --\> $(touch made) \u001b[2J\n- [ ] Extra\n# Stage: {{ x }} -->";
-    assert!(world.read(TRACKER).ends_with(&format!("- [BLOCKED] !touch made  {blocker}\n")));
+    assert_has(
+        &output,
+        "“!touch made” is blocked: --> $(touch made) [2J\n- [ ] Extra\n# Stage: {{ x }}",
+    );
+    assert_eq!(world.status()["rows"][0]["total"], 3);
     world.rules(json!([on("", &works(&notes))]));
     output += &world.succeeds(RUN);
     output += &world.succeeds(&["tasks", "findings", "loans"]);
@@ -119,6 +135,7 @@ fn task_text_and_reports_stay_text() {
         "\n- --> $(touch made) [2J - [ ] Extra # Stage: {{ x }}\n",
     );
     assert!(!(output + &world.git(&["log"])).contains(['\x1b', '\x07']));
+    assert_eq!(world.git(&["ls-files"]), ".gitignore\nCHANGELOG.md\npackage.json\nwork");
     assert!(!world.repo.join("made").exists());
 }
 
@@ -126,9 +143,10 @@ fn task_text_and_reports_stay_text() {
 fn nothing_is_committed_to_a_branch_that_was_switched_to() {
     let world = World::fake();
     world.task_plan("- [ ] Add one\n");
-    world.rules(json!([on("Add one", &[bash("touch one; git switch -q main"), done()])]));
-    assert_has(world.fails(RUN), "has left work");
-    world.git(&["switch", "-q", "work"]);
+    world.rules(json!([on("Add one", &[bash("touch one; git switch -qc other"), done()])]));
+    assert_has(world.fails(RUN), "has left lane/loans");
+    assert!(world.subjects("main..other").is_empty());
+    world.git_in(world.lane("loans"), &["switch", "-q", "lane/loans"]);
     world.succeeds(RUN);
     assert_eq!(
         (world.subjects("main.."), world.prompts().len()),
@@ -137,26 +155,29 @@ fn nothing_is_committed_to_a_branch_that_was_switched_to() {
 }
 
 #[test]
-fn edits_that_the_agent_disowns_and_files_that_it_only_unignores_stay_out() {
+fn a_file_of_the_users_that_a_task_unignores_stays_out() {
     let world = World::new();
-    world.task_plan("- [ ] Add one\n- [ ] Add two\n");
-    world.write(".gitignore", ".rafa/\n.env\nbuilt\n");
+    world.task_plan("- [ ] Add one\n");
+    world.write(".gitignore", ".rafa/\n.env\n");
     world.commit("Ignore more");
-    [".env", "built"].into_iter().for_each(|name| world.write(name, "mine\n"));
-    let disowns = report("status: done\nnot_mine: [notes/]");
-    let one = format!("echo one | tee one built >.gitignore; echo >.gitignore; {}", hold("one"));
-    let two = format!("echo two >two; {}", hold("two"));
-    world.rules(json!([
-        on("Add one", &[bash(&one), disowns.clone()]),
-        on("Add two", &[bash(&two), disowns])
-    ]));
-    let mut run = world.spawn(RUN);
-    for task in ["one", "two"] {
-        world.wait_held(task);
-        world.write("notes/draft", task);
-        world.let_go(task);
+    world.write(".env", "mine\n");
+    world.rules(json!([on("Add one", &[bash("echo one >one; echo .rafa/ >.gitignore"), done()])]));
+    world.succeeds(RUN);
+    assert_eq!(world.git(&["diff", "--name-only", "HEAD^"]), ".gitignore\none");
+    assert_eq!(world.git(&["status", "--porcelain"]), "?? .env");
+}
+
+#[test]
+fn conflict_markers_that_a_task_leaves_are_not_committed() {
+    let world = World::fake();
+    world.write("seeds", "beans\n");
+    world.task_plan("- [ ] Take over\n");
+    for (branch, seeds) in [("main", "peas\n"), ("work", "kale\n")] {
+        world.git(&["switch", "-q", branch]);
+        world.write("seeds", seeds);
+        world.commit("Sow");
     }
-    assert!(run.wait().success(), "{}", run.output());
-    assert_eq!(world.git(&["diff", "--name-only", "HEAD~2"]), ".gitignore\nbuilt\none\ntwo");
-    assert_has(&world.prompts()[0], "not_mine: []");
+    world.rules(json!([on("Take over", &[bash("git merge --no-commit main"), done()])]));
+    assert_has(world.fails(RUN), "seeds still has conflict markers");
+    assert!(world.in_lane().is_empty());
 }
