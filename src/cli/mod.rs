@@ -5,11 +5,11 @@ mod boards;
 mod diagnostics;
 mod doctor;
 mod env;
+mod execute;
 mod exit;
 mod handover;
 mod init;
 mod look;
-mod main;
 mod open;
 mod out;
 mod plans;
@@ -18,4 +18,4 @@ mod run;
 mod tasks;
 mod top;
 
-pub use main::main;
+pub use execute::main;

@@ -64,7 +64,9 @@ fn imports() -> BTreeMap<String, BTreeSet<String>> {
     let uses = |(module, code): (&String, &String)| {
         let mut used = BTreeSet::new();
         for found in path.captures_iter(code) {
-            for last in found[2].trim_matches(['{', '}', ';']).split(',') {
+            for last in
+                found[2].trim_matches(['{', '}', ';']).split(',').filter(|it| !it.trim().is_empty())
+            {
                 let mut parts: Vec<&str> = module.split("::").collect();
                 for part in found[1].split_terminator("::").chain(last.trim().split("::")) {
                     match part {

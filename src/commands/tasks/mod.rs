@@ -1,5 +1,6 @@
 //! `tasks new` and `tasks run`.
 
+mod following;
 mod new;
 mod run;
 mod terms;

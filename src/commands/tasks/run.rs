@@ -1,9 +1,6 @@
 //! `tasks run`: watches a board whose one row is the plan, and shows what its worker does.
 
-use std::sync::mpsc::{self, RecvTimeoutError};
-use std::thread;
-use std::time::Duration;
-
+use super::following::{Following, Tell};
 use super::terms::{self, Options};
 use crate::commands::restart::restart;
 use crate::config::Merge;
@@ -16,12 +13,8 @@ use crate::plans::tasks::{Tracker, find};
 use crate::repo::Repo;
 use crate::schedule::{self, Base, Decision, Outcome, Snapshot};
 use crate::store::{Entry, Store};
-use crate::sys::files;
 use crate::text;
 use crate::watcher::{self, Ending, Stay};
-
-/// Hears of progress, a line at a time.
-type Tell<'a> = &'a (dyn Fn(&str) + Sync);
 
 pub fn run(repo: &Repo, path: &str, options: &Options, tell: Tell) -> Result<()> {
     repo.git.require_version()?;
@@ -56,7 +49,8 @@ pub fn run(repo: &Repo, path: &str, options: &Options, tell: Tell) -> Result<()>
     let worktree = repo.worktrees().join(&tasks.lane);
     tell(&format!("lane {} works on {} in {}", tasks.lane, tasks.branch, worktree.display()));
 
-    let ending = showing_log(repo, &tasks.lane, tell, || {
+    let log = Following::from_now(repo.own.worker_log(&tasks.lane), tell);
+    let ending = log.during(|| {
         if live.as_ref().is_some_and(|run| run.open().is_some()) {
             restart(repo, &tasks.lane)?;
         }
@@ -69,6 +63,7 @@ pub fn run(repo: &Repo, path: &str, options: &Options, tell: Tell) -> Result<()>
         // The worker tells of its own progress and failures.
         let show = &mut |entry: &Entry| {
             if ["note", "alert", "limited", "in-review"].contains(&&*entry.kind) {
+                log.catch_up();
                 tell(&format!("{}: {}", entry.kind, entry.text))
             }
         };
@@ -81,30 +76,6 @@ pub fn run(repo: &Repo, path: &str, options: &Options, tell: Tell) -> Result<()>
     let snapshot = Observer::new(repo.clone(), path.into()).observe(store, Depth::Decide)?;
     let outcome = schedule::decide(&snapshot).outcomes.swap_remove(0);
     conclude(&outcome, &snapshot.base, &tasks.lane, options.ci_timeout).map(|last| tell(&last))
-}
-
-/// Tells each line that the lane's worker logs while `work` runs.
-fn showing_log<T>(repo: &Repo, lane: &str, tell: Tell, work: impl FnOnce() -> T) -> T {
-    let (log, (end, ended)) = (repo.own.worker_log(lane), mpsc::channel::<()>());
-    let mut shown = files::size(&log);
-    thread::scope(|scope| {
-        scope.spawn(move || {
-            let mut goes_on = true;
-            while goes_on {
-                goes_on =
-                    ended.recv_timeout(Duration::from_millis(50)) == Err(RecvTimeoutError::Timeout);
-                let new = files::read_from(&log, shown).unwrap_or_default();
-                for line in
-                    new.split_inclusive(|&byte| byte == b'\n').filter(|line| line.ends_with(b"\n"))
-                {
-                    shown += line.len() as u64;
-                    tell(String::from_utf8_lossy(line).trim_end());
-                }
-            }
-        });
-        let _end = end;
-        work()
-    })
 }
 
 /// A board's watcher stays until a pull request is merged. This command only waits for its checks.

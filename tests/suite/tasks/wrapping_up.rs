@@ -86,18 +86,20 @@ fn the_header_sets_the_level_and_unmerged_plans_keep_off_each_others_versions() 
 #[test]
 fn a_conflict_and_a_red_gate_are_repaired_before_the_base_moves() {
     let world = World::new();
-    world.configure("merge: auto\ngate: ['cat fixed']\n");
+    world.configure("merge: auto\ngate: ['! grep -q both one || cat fixed']\n");
     world.task_plan("- [ ] Add one\n");
+    world.write("one", "ours\n");
+    world.commit("Ours");
     on_main(&world, "echo theirs >one");
     world.rules(json!([adds("one"), on("Resolve", &[done()])]));
     assert_has(world.fails(RUN), "one still has conflict markers");
 
     world.write("mine", "");
     let resolve = on("Resolve", &[bash("echo both >one"), done()]);
-    world.rules(json!([resolve, on("Repair", &[bash("touch fixed"), done()])]));
+    world.rules(json!([resolve, adds("one"), on("Repair", &[bash("touch fixed"), done()])]));
     assert_has(world.succeeds(RUN), "main has all of it");
     assert_has(world.prompts().last().unwrap(), "cat: fixed: No such file");
-    assert_eq!(world.git(&["show", "main:one"]), "both");
+    assert_eq!(world.git(&["show", "main:one"]), "both\none");
     assert_eq!(world.git(&["diff", "main"]) + &world.git(&["status", "--porcelain"]), "?? mine");
 }
 
@@ -109,7 +111,7 @@ fn a_pull_request_is_opened_and_repaired_a_bounded_number_of_times() {
     world.configure("merge: pr\npr_poll_s: 1\n");
     world.task_plan("# Plan: Library loans\n```rafa:plan\nissue: 71\n```\n- [ ] Add one\n");
     let hub = world.github();
-    hub.ci("git cat-file -e $COMMIT:fixed || { echo 'expected 2, got 3'; exit 1; }");
+    hub.ci("! git cat-file -e $COMMIT:one || git cat-file -e $COMMIT:fixed || { echo 'expected 2, got 3'; exit 1; }");
     hub.push("main", "echo theirs >theirs; git add -A; git commit -qm Theirs");
     let bugs = "out_of_scope_bugs: [{what: Typo, security: false}, {what: Hole, security: true}, {what: Unsure}]";
     let one = adds_with("one", &format!("{bugs}\n{}", change("minor", "Loans")));
