@@ -23,7 +23,7 @@ const PATIENCE: Duration = Duration::from_secs(60);
 const MAX_TITLE: usize = 200;
 const MAX_BODY: usize = 60_000;
 
-/// Purpose there is no answer. Neither kind means that there is no pull request.
+/// Why there is no answer. Neither kind means that there is no pull request.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Trouble {
     /// Offline, rate-limited or a server's error: it passes by itself.

@@ -64,7 +64,7 @@ impl Input {
     }
 }
 
-/// Purpose nothing may be typed.
+/// Why nothing may be typed.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Obstacle {
     Dialog(String),

@@ -30,7 +30,7 @@ pub struct Lane {
     /// The panes that herdlane opened. The worker is in the last.
     pub panes: Vec<OwnPane>,
     pub launch: Option<Launch>,
-    /// Purpose clean-up left the lane standing.
+    /// Why clean-up left the lane standing.
     pub kept: Option<Setback>,
 }
 

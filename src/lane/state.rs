@@ -37,7 +37,7 @@ impl fmt::Display for State {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Reason {
-    // Purpose a row does not start.
+    // Why a row does not start.
     Unreadable(Problem),
     Cycle(std::sync::Arc<str>),
     /// `rows`: what is still to be merged. `unplanned`: those of them that no row works on.

@@ -17,7 +17,7 @@ use crate::sys::{self, Lock, files, process};
 #[derive(Debug, Default, PartialEq, serde::Serialize)]
 pub struct Removal {
     pub lane: String,
-    /// Purpose the lane stays. `None` if it is removed, or would be.
+    /// Why the lane stays. `None` if it is removed, or would be.
     pub kept: Option<String>,
     pub remarks: Vec<String>,
     /// It stays only because herdr does not answer.

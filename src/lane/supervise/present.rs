@@ -23,7 +23,7 @@ impl Live<'_> {
         let stop = chat.and_then(|chat| chat.stopped_at);
         match reading.obstacle() {
             Some(dialog @ Obstacle::Dialog(_)) => self.asking(dialog),
-            // The Stop hook rings a moment before the agent's status follows.
+            // The Stop hook fires a moment before the agent's status follows.
             _ if running && stop.is_some_and(|at| self.now < at + 2 * SECOND) => {
                 Verdict::plain(active).until(self.now + 25)
             }

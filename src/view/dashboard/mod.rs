@@ -70,7 +70,7 @@ pub struct Dashboard {
     drafts: HashMap<String, String>,
     running: Vec<Command>,
     outcome: Option<Result<String>>,
-    /// Purpose the overview is not the latest.
+    /// Why the overview is not the latest.
     trouble: Option<String>,
 }
 
