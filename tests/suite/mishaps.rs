@@ -58,7 +58,7 @@ fn a_store_from_a_newer_version_is_left_as_it_is() {
     let world = finished();
     rusqlite::Connection::open(world.repo.join(STORE))
         .unwrap()
-        .execute_batch("PRAGMA user_version = 2")
+        .execute_batch("PRAGMA user_version = 99")
         .unwrap();
     assert_all_refuse(&world, "was written by a newer herdlane");
 }
