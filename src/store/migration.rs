@@ -89,12 +89,21 @@ fn run_with_stage(run: &mut Value) {
                 "misses": order["misses"], "typing": order["at"] == typed_for,
             })
         });
-        let feedback = feedback.is_string().then(|| json!({"fix": feedback}));
+        let feedback = feedback.as_str().map(|text| json!({kind_of_feedback(text): text}));
         json!({"open": {
             "prompt": prompt, "feedback": feedback, "repair_due": due,
             "note": note, "interrupted": interrupted, "tries": tries,
         }})
     };
+}
+
+/// Format 1 has only the words. A task plan pays for an agent run on anything that is to be fixed.
+fn kind_of_feedback(text: &str) -> &'static str {
+    // A documentation branch is not the base, so taking in the base does not settle its conflict.
+    let with_docs = ["The lane conflicts with docs/", "The lane conflicts with docs-"];
+    let with_base = ["The lane conflicts with ", "The lane could not take in ", "Merged with "];
+    let is = |starts: &[&str]| starts.iter().any(|start| text.starts_with(start));
+    if is(&with_base) && !is(&with_docs) { "behind" } else { "fix" }
 }
 
 fn take(object: &mut Value, name: &str) -> Value {
