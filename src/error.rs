@@ -21,6 +21,8 @@ pub enum Kind {
     EndedEarly,
     /// The base fails the gate by itself.
     RedBase,
+    /// A newer herdlane has changed the store's format.
+    StoreTooNew,
 }
 
 impl Error {

@@ -7,7 +7,7 @@ use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, Params, Row, Transaction, TransactionBehavior};
 
 use super::migration::{self, FORMAT, SCHEMA};
-use crate::error::{Context, Error, Result};
+use crate::error::{Context, Error, Kind, Result};
 use crate::sys::{Lock, files};
 
 pub(super) const DAMAGED: &str =
@@ -89,6 +89,7 @@ impl Store {
     fn too_new(&self) -> Error {
         Error::new(format!("{} was written by a newer herdlane", self.path.display()))
             .next("upgrade herdlane")
+            .of_kind(Kind::StoreTooNew)
     }
 
     /// For reading commands: where there is no file, an empty store that leaves none.

@@ -9,7 +9,7 @@ use super::changes::{Changes, POLL};
 use super::progress::{self, History};
 use super::record::record;
 use super::{alerts, coordinator, sidebar};
-use crate::error::{Error, Result};
+use crate::error::{Error, Kind, Result};
 use crate::landing::{land, pull_request};
 use crate::lane::{Purpose, Run, RunKey, SECOND, Time};
 use crate::observe::Observer;
@@ -143,6 +143,8 @@ impl Watcher<'_> {
                         .unwrap_or_default()
                 }
                 Err(error) if self.is_once() || !repo.common.exists() => return Err(error),
+                // Waiting would not help, and would keep the newer version's watcher out.
+                Err(error) if error.kind == Kind::StoreTooNew => return Err(error),
                 Err(error) => {
                     self.complain(error);
                     sys::now() + 2 * POLL
