@@ -30,4 +30,5 @@ mod supervising;
 mod support;
 mod tasks;
 mod typing;
+mod upgrading;
 mod watching;
