@@ -14,13 +14,14 @@ use crate::observe::Observer;
 use crate::repo::Repo;
 use crate::report::overview::Overview;
 use crate::report::{last_look, summary};
+use crate::sys::files;
 use crate::{schedule, view};
 
 /// A board that cannot be read hides no other.
 pub fn status(repo: &Repo, json: bool, fresh: bool) -> Result<u8> {
     let run =
         repo.own.reading_store()?.starting_with::<Watch>("")?.into_iter().map(|(board, _)| board);
-    let run = run.filter(|board| repo.checkout().join(board).exists());
+    let run = run.filter(|board| files::is_there(&repo.checkout().join(board)) != Ok(false));
     let boards: BTreeSet<String> = repo.boards()?.into_iter().chain(run).collect();
     let look =
         |board: &String| last_look::report(&mut Observer::new(repo.clone(), board.clone()), fresh);

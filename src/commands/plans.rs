@@ -40,7 +40,10 @@ pub fn lanes(repo: &Repo, plan: &Path, board: Option<&Path>) -> Result<Lanes> {
     let target = board.map(|board| board_path(repo, board)).transpose()?;
     // The watcher writes ports into the same file.
     let _turn = target.as_ref().map(|_| repo.own.take_turn("board")).transpose()?;
-    let existing = target.as_ref().filter(|target| repo.checkout().join(target).exists());
+    let existing = match &target {
+        Some(target) if files::is_file(&repo.checkout().join(target))? => Some(target),
+        _ => None,
+    };
     let subjects: Vec<_> =
         [&path].into_iter().chain(existing).map(|path| repo.checkout().join(path)).collect();
     let library = on_disk::read(repo, &subjects)?;

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use super::{Git, failure, text};
 use crate::commit::CommitId;
 use crate::error::Result;
+use crate::sys::files;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Status {
@@ -84,7 +85,8 @@ impl Git {
     pub fn unwatched(&self) -> Result<Vec<String>> {
         let hidden = |entry: &String| {
             let (tag, path) = entry.split_once(' ')?;
-            (tag != "H" && self.folder.join(path).is_file()).then(|| path.to_string())
+            (tag != "H" && files::is_file(&self.folder.join(path)) != Ok(false))
+                .then(|| path.to_string())
         };
         Ok(self.list(["ls-files", "-v", "-z"])?.iter().filter_map(hidden).collect())
     }
@@ -122,10 +124,10 @@ impl Git {
         let root = self.git_path("modules")?;
         let (mut found, mut folders) = (Vec::new(), vec![root.clone()]);
         while let Some(folder) = folders.pop() {
-            if folder.join("HEAD").is_file() {
+            if files::is_file(&folder.join("HEAD"))? {
                 folders.push(folder.join("modules"));
                 found.push((folder.strip_prefix(&root)?.display().to_string(), folder));
-            } else if folder.is_dir() {
+            } else if files::is_dir(&folder)? {
                 for entry in folder.read_dir()? {
                     folders.push(entry?.path());
                 }

@@ -59,7 +59,7 @@ impl Git {
     /// The index is written last: the files of a worktree that has one are left as they are.
     pub fn fill_worktree(&self) -> Result<()> {
         // The git of a killed herdlane goes on, and may still be at it.
-        if !self.await_index(60_000)?.exists() {
+        if !files::is_there(&self.await_index(60_000)?)? {
             self.run(["reset", "--hard", "--quiet", "--no-recurse-submodules"])?;
         }
         let head = self.head()?;

@@ -150,7 +150,10 @@ fn markdown_in(repo: &Repo, path: &str, depth: usize) -> Result<Vec<String>> {
         let inner = if matches!(path, "" | ".") { name.clone() } else { format!("{path}/{name}") };
         match entry.path() {
             _ if name.starts_with('.') => {}
-            file if file.is_file() && name.to_ascii_lowercase().ends_with(".md") => {
+            // Reading says what is wrong with one that cannot be looked at.
+            file if name.to_ascii_lowercase().ends_with(".md")
+                && files::is_file(&file) != Ok(false) =>
+            {
                 found.push(inner)
             }
             folder if depth > 1 && folder.is_dir() => {

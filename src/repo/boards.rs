@@ -41,7 +41,10 @@ impl Repo {
         let folders = files::list(&self.checkout().join(&plans.directory))?.into_iter();
         let mut boards: Vec<String> = folders
             .map(|folder| plans.board_in(&folder.file_name().to_string_lossy()))
-            .filter(|path| is_board(path) && self.checkout().join(path).is_file())
+            // One that cannot be looked at stays in, or an older one would be run in its place.
+            .filter(|path| {
+                is_board(path) && files::is_file(&self.checkout().join(path)) != Ok(false)
+            })
             .collect();
         boards.sort();
         Ok(boards)

@@ -48,6 +48,23 @@ pub fn is_there(path: &Path) -> Result<bool> {
     }
 }
 
+/// Follows links, like `Path::is_file`, which says no when it could not look.
+pub fn is_file(path: &Path) -> Result<bool> {
+    Ok(target(path)?.is_some_and(|meta| meta.is_file()))
+}
+
+/// The same for a folder.
+pub fn is_dir(path: &Path) -> Result<bool> {
+    Ok(target(path)?.is_some_and(|meta| meta.is_dir()))
+}
+
+fn target(path: &Path) -> Result<Option<fs::Metadata>> {
+    match path.metadata() {
+        Err(error) if error.kind() == io::ErrorKind::NotADirectory => Ok(None),
+        found => if_found(found).context(format_args!("cannot look at {}", path.display())),
+    }
+}
+
 pub fn read_from(path: &Path, offset: u64) -> io::Result<Vec<u8>> {
     let (mut file, mut bytes) = (File::open(path)?, Vec::new());
     file.seek(SeekFrom::Start(offset))?;

@@ -11,7 +11,7 @@ use crate::git::Git;
 use crate::lane::Lane;
 use crate::repo::Repo;
 use crate::store::Store;
-use crate::sys::Lock;
+use crate::sys::{Lock, files};
 
 /// A new branch begins at `start`. Adopts whatever an earlier attempt left. `job` shows others what takes long.
 pub fn lane(
@@ -21,7 +21,7 @@ pub fn lane(
     lane: &mut Lane,
     start: &CommitId,
 ) -> Result<()> {
-    if lane.prepared && lane.worktree.join(".git").exists() {
+    if lane.prepared && files::is_there(&lane.worktree.join(".git"))? {
         return Ok(());
     }
     let port = ports::assign(repo, lane)?;
@@ -37,7 +37,7 @@ pub fn lane(
         return Err(error);
     }
     *lane = store.update(&*lane.name, |lane: &mut Lane| lane.port = Some(port))?;
-    if !repo.config.setup.is_empty() || repo.checkout().join(include::FILE).exists() {
+    if !repo.config.setup.is_empty() || files::is_file(&repo.checkout().join(include::FILE))? {
         placed::noting(repo, lane, fresh.is_some(), || fill(repo, job, lane, &git))?;
     }
     *lane = store.update(&*lane.name, |lane: &mut Lane| lane.prepared = true)?;

@@ -48,7 +48,7 @@ pub fn plan(repo: &Repo, given: Option<&Path>) -> Result<String> {
     .into_iter()
     .flatten()
     .collect();
-    match places.iter().find(|path| repo.checkout().join(path).is_file()) {
+    match places.iter().find(|path| files::is_file(&repo.checkout().join(path)) != Ok(false)) {
         Some(path) => Ok(Names::of(path).plan()),
         None => Err(Error::new(format!("there is no task plan at {}", places.join(" or ")))
             .next("name its path, or write one with `herdlane tasks new --spec FILE`")),
