@@ -28,6 +28,30 @@ struct Record {
     placed: Placed,
     /// While files are being placed: those that were there and are not ours.
     others: Option<BTreeSet<String>>,
+    private: Option<Private>,
+}
+
+/// What must not leave the lane.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Private {
+    /// Every file that was copied from the user's checkout, from the worktree's root.
+    pub paths: Vec<String>,
+    /// Their paths and blob ids as placed, by which a copy is known. Not those that are trivial or committed anyway.
+    pub blobs: Vec<(String, String)>,
+    /// The tracked or unignored files that `setup` changed or made, with their blob ids as it left them.
+    pub setup: Vec<(String, String)>,
+}
+
+/// Needs no worktree.
+pub fn private(repo: &Repo, lane: &Lane) -> Result<Private> {
+    let record: Record =
+        files::read_json(&repo.own.lane(&lane.name).join(RECORD))?.unwrap_or_default();
+    Ok(record.private.unwrap_or_else(|| {
+        // An older record does not tell copies from what `setup` made, but only a copy has an original.
+        let is_copy = |path: &String| repo.checkout().join(path).symlink_metadata().is_ok();
+        Private { paths: record.placed.into_keys().filter(is_copy).collect(), ..Private::default() }
+    }))
 }
 
 fn look(repo: &Repo, lane: &Lane) -> Result<Placed> {
@@ -65,7 +89,7 @@ pub fn noting(
     place: impl FnOnce() -> Result<()>,
 ) -> Result<()> {
     let save = |placed: &Placed, others: Option<&BTreeSet<String>>| {
-        let record = Record { placed: placed.clone(), others: others.cloned() };
+        let record = Record { placed: placed.clone(), others: others.cloned(), private: None };
         files::write(&repo.own.lane(&lane.name).join(RECORD), serde_json::to_vec(&record)?)
     };
     let (known, before) =
