@@ -2,6 +2,7 @@
 
 mod edit;
 mod reader;
+mod terms;
 #[cfg(test)]
 mod tests;
 
@@ -15,6 +16,7 @@ use crate::document::{Heading, Headings, Language, Problem, Source};
 pub use edit::with_value;
 pub use reader::permission_mode;
 use reader::{Mapping, Value};
+pub use terms::Terms;
 
 pub const FILE: &str = ".herdlane.yaml";
 
@@ -32,6 +34,7 @@ pub struct Config {
     pub gate_timeout_s: u64,
     pub probe_timeout_s: u64,
     pub max_repairs: u32,
+    pub review: Option<Reviewer>,
     /// Further ignored folders that clean-up may delete.
     pub disposable: Vec<String>,
     pub agent: AgentSettings,
@@ -51,7 +54,14 @@ pub enum Merge {
     Pr,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Reviewer {
+    pub model: Option<String>,
+    /// A program in place of the agent, unless empty.
+    pub command: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct AgentSettings {
     /// A batch worker in place of an agent, unless empty.
     pub command: Vec<String>,
@@ -97,7 +107,7 @@ impl Default for Config {
             gate: Vec::new(),
             gate_timeout_s: 3600,
             probe_timeout_s: 30,
-            max_repairs: 3,
+            max_repairs: 3, review: None,
             disposable: Vec::new(),
             agent: AgentSettings::default(),
             handover: Handover {
@@ -149,6 +159,12 @@ impl Config {
                 permission_mode(&value.text()?).map(Some)
             })
         })?;
+        let mut reviewer = Reviewer::default();
+        root.section("review", |keys| {
+            keys.read("model", &mut reviewer.model, |value| value.model().map(Some))?;
+            keys.read("command", &mut reviewer.command, Value::list)
+        })?;
+        config.review = (reviewer != Reviewer::default()).then_some(reviewer);
         root.section("handover", |keys| {
             let handover = &mut config.handover;
             keys.read("at_tokens", &mut handover.at_tokens, |value| {

@@ -23,6 +23,7 @@ pub mod plans;
 pub mod pull;
 pub mod repo;
 pub mod report;
+pub mod review;
 pub mod schedule;
 pub mod store;
 pub mod sys;

@@ -10,6 +10,15 @@ pub fn is_plain(c: char) -> bool {
     c == '\n' || c == '\t' || !(c.is_control() || reorders)
 }
 
+/// Plain, with every other character spelled out, for text in which nothing may hide.
+pub fn visible(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for c in text.chars() {
+        if is_plain(c) { shown.push(c) } else { shown.extend(c.escape_default()) }
+    }
+    shown
+}
+
 /// One plain line of at most `max` characters.
 pub fn line(text: &str, max: usize) -> String {
     let line = plain(text).split_whitespace().collect::<Vec<_>>().join(" ");
@@ -30,8 +39,12 @@ pub fn tail(text: &str, count: usize) -> String {
 
 /// The first few items, and how many more there are.
 pub fn some<T: AsRef<str>>(items: &[T]) -> String {
+    some_of(items, ", ")
+}
+
+pub fn some_of<T: AsRef<str>>(items: &[T], joint: &str) -> String {
     const SHOWN: usize = 5;
-    let shown = items.iter().take(SHOWN).map(AsRef::as_ref).collect::<Vec<_>>().join(", ");
+    let shown = items.iter().take(SHOWN).map(AsRef::as_ref).collect::<Vec<_>>().join(joint);
     match items.len().saturating_sub(SHOWN) {
         0 => shown,
         more => format!("{shown} and {more} more"),

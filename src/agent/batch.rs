@@ -11,6 +11,8 @@ pub enum Assignment<'a> {
     Row,
     /// One task, which herdlane commits.
     Task,
+    /// Judging another agent's commit, and changing nothing.
+    Review,
     /// Writing these files, given from the folder that it runs in.
     Write(&'a [&'a str]),
 }

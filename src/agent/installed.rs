@@ -21,6 +21,8 @@ impl Agents {
     /// The project's settings for the coordinator.
     pub const SETTINGS: &str = claude::SETTINGS;
 
+    pub const LOCAL_SETTINGS: &str = ".claude/settings.local.json";
+
     /// `variable` reads the environment.
     pub fn new(home: &Path, variable: &dyn Fn(&str) -> Option<String>) -> Self {
         Self { claude: Claude::new(home, variable) }

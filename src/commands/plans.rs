@@ -53,7 +53,7 @@ pub fn lanes(repo: &Repo, plan: &Path, board: Option<&Path>) -> Result<Lanes> {
     };
     let board = match &target {
         Some(target) => {
-            Some(existing.map_or_else(|| Ok(titled(target, repo)), |_| repo.board(target))?)
+            Some(existing.map_or_else(|| Ok(titled(target, repo)), |_| repo.board_file(target))?)
         }
         None => None,
     };

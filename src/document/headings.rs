@@ -1,6 +1,6 @@
 //! The words by which sections and columns are found.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::words::{fold, without_remarks};
 
@@ -19,7 +19,7 @@ macro_rules! headings {
         pub enum Heading { $($variant),* }
 
         /// A project's own words. The English and German ones are recognised beside them.
-        #[derive(Clone, Debug, Default, PartialEq, Serialize)]
+        #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
         pub struct Headings { $(pub $field: Option<String>),* }
 
         impl Heading {

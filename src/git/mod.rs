@@ -1,5 +1,6 @@
 //! The `git` program, so that users' hooks, filters and signing apply. Knows nothing of boards or herdr.
 
+mod changes;
 mod committing;
 mod forks;
 mod index;
@@ -16,6 +17,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
+pub use changes::Change;
 pub use inspect::Status;
 pub use merge::Conflict;
 pub use refs::Refs;

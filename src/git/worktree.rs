@@ -55,12 +55,17 @@ impl Git {
         Ok(self.run(["rev-parse", "--path-format=absolute", "--git-path", name])?.into())
     }
 
+    /// For a worktree that has only been registered.
+    pub fn write_files(&self) -> Result<()> {
+        self.run(["reset", "--hard", "--quiet", "--no-recurse-submodules"]).map(drop)
+    }
+
     /// Does what `worktree add` does after registering, so that several can run side by side.
     /// The index is written last: the files of a worktree that has one are left as they are.
     pub fn fill_worktree(&self) -> Result<()> {
         // The git of a killed herdlane goes on, and may still be at it.
         if !files::is_there(&self.await_index(60_000)?)? {
-            self.run(["reset", "--hard", "--quiet", "--no-recurse-submodules"])?;
+            self.write_files()?;
         }
         let head = self.head()?;
         self.run([

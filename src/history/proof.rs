@@ -17,7 +17,7 @@ pub fn is_on_base(repo: &Repo, runs: &[Run], commit: &str, base: &str) -> Result
 }
 
 /// Whether herdlane's own merge or a pull request of one of `runs` has brought `commit` to `base`, by whatever method.
-fn was_merged(repo: &Repo, runs: &[Run], commit: &str, base: &str) -> Result<bool> {
+pub fn was_merged(repo: &Repo, runs: &[Run], commit: &str, base: &str) -> Result<bool> {
     let git = &repo.git;
     for run in runs {
         if let Some(merge) =

@@ -129,6 +129,10 @@ pub fn brief(values: &Value) -> Result<String> {
     render(include_str!("../../kit/brief.md"), values)
 }
 
+pub fn review(values: &Value) -> Result<String> {
+    render(include_str!("../../kit/review.md"), values)
+}
+
 /// A first `.herdlane.yaml`.
 pub fn config(base: &str, commands: &Commands) -> Result<String> {
     let base = serde_yaml::to_string(base)?;

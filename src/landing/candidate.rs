@@ -4,9 +4,10 @@ use super::gate::{self, NewCommit};
 use crate::commit::CommitId;
 use crate::error::{Error, Kind, Result};
 use crate::history::combine::{Combined, combine};
-use crate::history::proof;
+use crate::history::{proof, span};
 use crate::lane::{Docs, Feedback, Lane, Run};
-use crate::plans::done::is_done_in;
+use crate::plans::docs_branch;
+use crate::plans::done::{is_done_in, persons_plan};
 use crate::plans::tasks::release::Release;
 use crate::plans::tasks::rows;
 use crate::repo::Repo;
@@ -42,22 +43,11 @@ impl<'a> Merging<'a> {
     /// The commit, past the user's hooks and the gate. `docs`: documents that it is to bring along.
     pub fn commit(&self, finish: &CommitId, docs: Option<&Docs>) -> Built {
         let (git, run, base) = (&self.repo.git, self.run, &*self.base.commit);
-        let mut tip = finish.clone();
-        // The documents may have been committed again since the row began.
-        if let Some(docs) = docs
-            && !git.is_ancestor(&docs.commit, finish)?
-        {
-            let message = format!("Merge branch '{}' into {}", docs.branch, self.lane.branch);
-            tip = match combine(self.repo, finish, &docs.commit)? {
-                Combined::Tree(tree) => {
-                    git.commit_tree(&tree, &[finish, &docs.commit], &message)?
-                }
-                Combined::Conflict(paths) => {
-                    return Ok(Err(Feedback::Fix(conflict(&docs.branch, &paths))));
-                }
-            };
-        }
-        let Merged { tip, tree, ours } = match self.merge(&tip)? {
+                let tip = match self.with_docs(finish, docs)? {
+            Ok(tip) => tip,
+            feedback => return Ok(feedback),
+        };
+let Merged { tip, tree, ours } = match self.merge(&tip)? {
             Ok(merged) => merged,
             Err(feedback) => return Ok(Err(feedback)),
         };
@@ -84,6 +74,38 @@ impl<'a> Merging<'a> {
         self.gate(&NewCommit { tree: &tree, parents: &parents, message: Some(&message) })
     }
 
+    /// The tree that the base would get, but for a task plan's release. Nothing is recorded, and no gate runs.
+    pub fn preview(&self, finish: &CommitId, docs: Option<&Docs>) -> Built<String> {
+        match self.with_docs(finish, docs)? {
+            Ok(tip) => Ok(self.combine(&tip)?.map(|merged| merged.tree)),
+            Err(feedback) => Ok(Err(feedback)),
+        }
+    }
+
+    /// The documents may have been committed again since the row began.
+    fn with_docs(&self, finish: &CommitId, docs: Option<&Docs>) -> Built {
+        let git = &self.repo.git;
+        let docs = match docs {
+            Some(docs) if !git.is_ancestor(&docs.commit, finish)? => docs,
+            _ => return Ok(Ok(finish.clone())),
+        };
+        let message = format!("Merge branch '{}' into {}", docs.branch, self.lane.branch);
+        match combine(self.repo, finish, &docs.commit)? {
+            Combined::Tree(tree) => git.commit_tree(&tree, &[finish, &docs.commit], &message).map(Ok),
+            Combined::Conflict(paths) => Ok(Err(Feedback::Fix(conflict(&docs.branch, &paths)))),
+        }
+    }
+
+    fn combine(&self, tip: &CommitId) -> Built<Merged> {
+        let (repo, base) = (self.repo, &self.base.commit);
+        let squashed = proof::squashed(repo, self.store, &self.run.lane, tip, base)?;
+        let ours = proof::graft(repo, base, squashed.as_deref())?;
+        Ok(match combine(repo, &ours, tip)? {
+            Combined::Tree(tree) => Ok(Merged { tip: tip.clone(), tree, ours }),
+            Combined::Conflict(paths) => Err(Feedback::Behind(conflict(self.base.name(), &paths))),
+        })
+    }
+
     /// For a merge that someone else will make.
     pub fn rehearse(&self, tip: &CommitId, gated: bool) -> Built<Merged> {
         match self.merge(tip)? {
@@ -102,21 +124,14 @@ impl<'a> Merging<'a> {
         let release = Release::of(repo, self.store, self.run)?;
         let tip =
             &release.as_ref().map_or(Ok(tip.clone()), |release| release.take_back(tip, base))?;
-        let squashed = proof::squashed(repo, self.store, &self.run.lane, tip, base)?;
-        let ours = proof::graft(repo, base, squashed.as_deref())?;
         let is_done = |tree: &str| match self.run.is_tasks {
             true => rows::is_done(repo, self.store, self.run),
             false => is_done_in(repo, self.run, tree),
         };
-        let tree = match combine(repo, &ours, tip)? {
-            Combined::Tree(tree) => tree,
-            Combined::Conflict(paths) => return Ok(Err(Feedback::Behind(conflict(name, &paths)))),
+        let Merged { tree, ours, .. } = match self.combine(tip)? {
+            Ok(merged) => merged,
+            feedback => return Ok(feedback),
         };
-        if let paths @ [_, ..] = &self.unresolved(&tree)?[..] {
-            let advice =
-                "The lane has committed conflict markers. Resolve the conflicts, test and commit.";
-            return Ok(Err(Feedback::Fix(format!("{advice}{}", list(paths)))));
-        }
         if !is_done(&tree)? {
             return Ok(Err(Feedback::Behind(format!(
                 "Merged with {name}, your phases have open boxes. Run `git merge {name}` and do them."
@@ -128,30 +143,22 @@ impl<'a> Merging<'a> {
         }))
     }
 
-    /// The files with new conflict markers. In one that nobody else has changed they are text, such as a test's input.
-    fn unresolved(&self, tree: &str) -> Result<Vec<String>> {
-        let (git, base, submission) = (&self.repo.git, &self.base.commit, &self.run.submission);
-        let mut marked = git.newly_marked(base, tree)?;
-        if marked.is_empty() {
-            return Ok(marked);
+        /// The `**Verify:**` commands of the rows that land, by the person's plan.
+    fn verify(&self) -> Result<Vec<String>> {
+        let Self { repo, store, run, base, .. } = *self;
+        let docs = docs_branch::pending(repo, &store.watch(&run.board)?, &store.all()?, base)?;
+        let mut commands = Vec::new();
+        for run in span::landing_with(store, run)? {
+            let plan = persons_plan(repo, &run, &base.commit, docs.as_ref())?;
+            commands.extend(plan.iter().flat_map(|plan| plan.verify(&run.phases)));
         }
-        let oldest = self.store.runs(&self.run.lane)?.into_iter().find(Run::is_live);
-        let Some(fork) = oldest.and_then(|run| run.fork) else { return Ok(marked) };
-        let mut contested = git.changed(&git.merge_base(&fork, base)?.unwrap_or(fork), base)?;
-        if let Some((offer, pull)) = submission.offer.as_ref().zip(submission.pull.as_ref()) {
-            // Other people's commits may not have been fetched.
-            if git.commit(&pull.head)?.is_some() {
-                contested.extend(git.changed(&offer.finish, &pull.head)?);
-            }
-        }
-        marked.retain(|path| contested.contains(path));
-        Ok(marked)
+        Ok(commands)
     }
 
-    /// A failure that the base has by itself is an error, so the merge waits and no agent is troubled.
+/// A failure that the base has by itself is an error, so the merge waits and no agent is troubled.
     fn gate(&self, new: &NewCommit) -> Built {
         let (repo, name, base) = (self.repo, self.base.name(), &self.base.commit);
-        let failure = match gate::pass(repo, &self.lane, new)? {
+        let failure = match gate::pass(repo, &self.lane, new, &self.verify()?)? {
             Err(failure) => failure,
             Ok(commit) => return Ok(Ok(commit)),
         };

@@ -43,6 +43,7 @@ pub enum Refusal {
     Setup(Failed),
     Hook(&'static str, Failed),
     Gate(Failed),
+    Verify(Failed),
 }
 
 impl fmt::Display for Refusal {
@@ -51,14 +52,15 @@ impl fmt::Display for Refusal {
             Self::Setup(failed) => write!(f, "Setup {failed}"),
             Self::Hook(name, failed) => write!(f, "The {name} hook {}", failed.how()),
             Self::Gate(failed) => write!(f, "{failed}"),
+            Self::Verify(failed) => write!(f, "The plan's Verify command {failed}"),
         }
     }
 }
 
 type Passed = Result<Result<CommitId, Refusal>>;
 
-/// The commit, or the failure that the lane is to repair. The caller holds the merge lock.
-pub fn pass(repo: &Repo, lane: &Lane, new: &NewCommit) -> Passed {
+/// The commit, or the failure that the lane is to repair. `verify` runs after the gate. The caller holds the merge lock.
+pub fn pass(repo: &Repo, lane: &Lane, new: &NewCommit, verify: &[String]) -> Passed {
     let git = &repo.git;
     // The checkout's, so that no lane can change the hooks that judge it.
     let hooks = [git.git_path("hooks")?];
@@ -68,7 +70,7 @@ pub fn pass(repo: &Repo, lane: &Lane, new: &NewCommit) -> Passed {
         Some(message) => git.commit_tree(new.tree, new.parents, message)?,
         None => git.scratch_commit(new.tree, new.parents)?,
     };
-    if !hooked && repo.config.gate.is_empty() {
+    if !hooked && repo.config.gate.is_empty() && verify.is_empty() {
         return Ok(Ok(commit));
     }
     in_worktree(repo, lane, &commit, LOG, |git, shell| {
@@ -79,10 +81,11 @@ pub fn pass(repo: &Repo, lane: &Lane, new: &NewCommit) -> Passed {
             true => commit_with_hooks(lane, git, shell, &hooks[0], new)?,
             false => Ok(commit.clone()),
         };
-        match commit {
-            Ok(commit) => Ok(run_gate(repo, shell)?.map_or(Ok(commit), Err)),
-            refusal => Ok(refusal),
-        }
+        let Ok(commit) = commit else { return Ok(commit) };
+        Ok(match run_gate(repo, shell)? {
+            Some(refusal) => Err(refusal),
+            None => shell.run_all(verify)?.map(Refusal::Verify).map_or(Ok(commit), Err),
+        })
     })
 }
 
@@ -99,9 +102,7 @@ pub fn fails_alike(
         refusal => Ok(refusal),
     })?;
     let output = files::tail(&repo.own.lane(&lane.name).join(LOG), usize::MAX);
-    Ok(own.filter(|(Refusal::Setup(own) | Refusal::Hook(_, own) | Refusal::Gate(own))| {
-        recurs(own, failure, &output)
-    }))
+    Ok(own.filter(|own| matches!(own, Refusal::Setup(own) | Refusal::Gate(own) if recurs(own, failure, &output))))
 }
 
 /// Whether the same command ended in the same way, and `output` has most of what the `earlier` failure printed.

@@ -2,7 +2,7 @@
 
 use super::candidate::Merging;
 use super::send_back::send_back;
-use super::{advance, pull_request};
+use super::{advance, clearance, pull_request};
 use crate::commit::CommitId;
 use crate::config::Merge;
 use crate::error::{Kind, Result};
@@ -28,6 +28,7 @@ pub fn land(repo: &Repo, lock: Lock, expected: &Run) -> Result<()> {
     let repo = &repo.under(&watch);
     let base = repo.current_base();
     let outcome = base.clone().and_then(|base| match repo.config.merge {
+        _ if !clearance::holds_for(repo, &store, expected, &base)? => Ok(()),
         Merge::Pr => pull_request::offer(repo, &store, expected, &finished.commit, base),
         Merge::Ask | Merge::Auto => {
             Landing { repo, store: &store, run: expected, finished }.attempt(&watch, base)
@@ -103,6 +104,7 @@ impl Landing<'_> {
         if !self.record(Some(candidate.clone()))?
             || repo.current_base()? != base
             || docs_now != watch.docs
+ || !clearance::is_lanes_word(repo, self.store, run)?
         {
             return Ok(());
         }

@@ -1,8 +1,10 @@
 //! From a finish to the base.
 
 pub mod advance;
-mod candidate;
+pub mod candidate;
+mod clearance;
 pub mod gate;
+pub mod inspect;
 pub mod land;
 pub mod pull_request;
-mod send_back;
+pub mod send_back;

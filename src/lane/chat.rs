@@ -61,7 +61,7 @@ pub enum Fault {
 }
 
 /// A usage limit that still holds.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Limit {
     pub message: String,
     pub until: Time,

@@ -19,6 +19,8 @@ pub struct Work {
     pub astray: bool,
     pub ahead: usize,
     pub behind: usize,
+    /// The finishes of the lane's earlier rows that `head` no longer holds.
+    pub rewritten: Vec<CommitId>,
     /// The files that the lane's commits change.
     pub changed: Vec<String>,
     /// The board's plans among them, and always those of the lane's own rows.

@@ -1,7 +1,7 @@
 //! All that can happen to a run, and the one function that says what becomes of it.
 
 use super::run::*;
-use super::{RunKey, SECOND, Time};
+use super::{FindingKind, Inspection, Limit, Rejection, Review, SECOND, Time};
 use crate::commit::CommitId;
 use crate::pull::{PullRequest, Submission};
 
@@ -56,8 +56,28 @@ pub enum Event {
     /// For a batch worker, which reads it when it runs again.
     MessageQueued(String),
     MergeWanted(CommitId),
+    /// `merge --accept`, for this finish.
+    Accepted(CommitId),
+    Rejected(String),
+    /// Inspection and review are done anew.
+    Reconsidered,
+    /// A person has dealt with the revert of its merge, perhaps with a word for the next attempt.
+    Released(Option<String>),
 
-    // Landing. With a finish: unless the row has another by now.
+    // Clearance and landing. An event that names a finish counts only while the row has that finish.
+    Inspected {
+        finish: CommitId,
+        inspection: Inspection,
+    },
+    /// Findings go back to the lane. That uses up no repair.
+    Found {
+        text: String,
+        kinds: Vec<FindingKind>,
+    },
+    Reviewed(Review),
+    ReviewPostponed(Limit),
+    /// The lane's branch no longer holds the finish as its last word.
+    Moved,
     Gated {
         finish: CommitId,
         candidate: Option<Candidate>,
@@ -135,12 +155,16 @@ impl Run {
             (Stage::Open(open), Event::DropPrompt) => open.prompt = None,
             (Stage::Open(open), Event::Interrupted(turn)) => open.interrupted = Some(turn),
             (Stage::Open(_), Event::Finished(commit)) => {
-                run.stage = Stage::Finished(Finished { commit, at: now, ..Finished::default() })
+                run.stage = Stage::Finished(Finished { commit, at: now, ..Finished::default() });
+                run.message = None;
             }
 
             (Stage::Open(open), Event::Prepared { head, behind }) => {
                 open.tries.head = head.clone();
                 open.feedback = open.feedback.take().or(behind);
+                if let Some(rejection) = run.rejection.as_mut().filter(|_| !open.repair_due) {
+                    rejection.head.get_or_insert(head.clone());
+                }
                 run.fork.get_or_insert(head);
             }
             (Stage::Open(Open { prompt: Some(prompt), .. }), Event::Typing) => prompt.typing = true,
@@ -184,14 +208,53 @@ impl Run {
             }
             (Stage::Open(open), Event::MessageQueued(message)) => {
                 (open.tries, open.repair_due) = (Tries::default(), true);
-                (run.halt, run.message) = (None, Some(message));
+                (run.halt, run.message) = (None, Some(joined(run.message.as_deref(), message)));
             }
             (Stage::Finished(finished), Event::MergeWanted(finish))
                 if finish == finished.commit =>
             {
                 (finished.merge_wanted, finished.blocked) = (true, None)
             }
+            (Stage::Finished(finished), Event::Accepted(finish)) if finish == finished.commit => {
+                finished.accepted = true
+            }
+            (Stage::Open(open), Event::Rejected(text)) => {
+                open.send_back(Feedback::Fix(text.clone()));
+                (run.halt, run.repairs) = (None, 0);
+                run.rejection = Some(Rejection { text, head: None });
+            }
+            (Stage::Finished(finished), Event::Reconsidered) => {
+                (finished.inspection, finished.blocked, run.review) = (None, None, None)
+            }
+            (Stage::Landed(landed), Event::Released(word)) => {
+                (landed.released, run.message) = (true, word)
+            }
 
+            (Stage::Finished(finished), Event::Inspected { finish, inspection })
+                if finish == finished.commit =>
+            {
+                // A person has accepted only what they could see.
+                let known = self.inspection().map(|known| &known.findings);
+                finished.accepted &=
+                    inspection.findings.iter().all(|it| known.is_some_and(|known| known.contains(it)));
+                (finished.inspection, finished.blocked) = (Some(inspection), None);
+            }
+            (Stage::Open(open), Event::Found { text, kinds }) => {
+                open.send_back(Feedback::Fix(text));
+                run.told.retain(|kind| !kinds.contains(kind));
+                run.told.extend(kinds);
+                run.told.dedup();
+            }
+            (Stage::Finished(finished), Event::Reviewed(review))
+                if review.commit == finished.commit =>
+            {
+                (finished.review_limit, finished.blocked, run.review) = (None, None, Some(review))
+            }
+            (Stage::Finished(finished), Event::ReviewPostponed(limit)) => {
+                finished.review_limit = Some(limit)
+            }
+            // A stop by hand has ended the worker of a finished row, and is no verdict on the new commit.
+            (Stage::Open(_), Event::Moved) if self.finished().is_some() => run.halt = None,
             (Stage::Finished(finished), Event::Gated { finish, candidate })
                 if finish == finished.commit =>
             {
@@ -210,14 +273,14 @@ impl Run {
                     run.halt = Some(Halt::Failed(why));
                 }
                 run.repairs += 1;
-                (open.feedback, open.repair_due) = (Some(feedback), true);
+                open.send_back(feedback);
             }
             (Stage::Open(_) | Stage::Finished(_), Event::Landed(unrecorded)) => {
                 // A pull request can be merged while its repair is under way, and then holds only what was pushed.
                 let pushed = self.submission.offer.as_ref().filter(|_| self.merge().is_none());
                 let finish = pushed.map(|offer| &offer.finish).or(self.finish()).cloned();
                 let merge = self.merge().cloned();
-                run.stage = Stage::Landed(Landed { at: now, finish: finish.or(unrecorded), merge });
+                run.stage = Stage::Landed(Landed { at: now, finish: finish.or(unrecorded), merge, released: false });
             }
 
             (_, Event::PullSeen(pull)) => run.submission.pull = pull,
@@ -242,22 +305,27 @@ impl Event {
     fn reopens(&self) -> bool {
         matches!(
             self,
-            Self::Reopened | Self::SentBack { .. } | Self::MessageTyped(_) | Self::MessageQueued(_)
+            Self::Reopened | Self::Moved | Self::Found { .. } | Self::Rejected(_) | Self::SentBack { .. } | Self::MessageTyped(_) | Self::MessageQueued(_)
         )
     }
 }
 
-/// What sends `run` back: it reopens with every row that its lane has built on it, and the newest gets the feedback.
-/// `runs`: the lane's as they are now, oldest first. Nothing, if the run has another finish by now.
-pub fn send_back(runs: &[Run], run: &Run, feedback: Feedback, limit: u32) -> Vec<(RunKey, Event)> {
-    let built_on = |other: &&Run| other.is_live() && other.started_at >= run.started_at;
-    let runs: Vec<&Run> = runs.iter().filter(built_on).collect();
-    match runs.split_last() {
-        Some((newest, earlier)) if runs[0].finish() == run.finish() => {
-            let reopened = earlier.iter().map(|run| (run.key(), Event::Reopened));
-            reopened.chain([(newest.key(), Event::SentBack { feedback, limit })]).collect()
-        }
-        _ => Vec::new(),
+/// What has not been acted on yet stays.
+pub fn joined(earlier: Option<&str>, text: String) -> String {
+    match earlier {
+        Some(earlier) if !text.contains(earlier) => format!("{earlier}\n\n{text}"),
+        _ => text,
+    }
+}
+
+impl Open {
+    fn send_back(&mut self, feedback: Feedback) {
+        let unread = self.feedback.take().filter(|_| self.repair_due);
+        self.feedback = Some(match unread {
+            Some(Feedback::Fix(unread)) => Feedback::Fix(joined(Some(&unread), feedback.text().into())),
+            _ => feedback,
+        });
+        self.repair_due = true;
     }
 }
 
@@ -291,7 +359,7 @@ mod tests {
     #[test]
     fn nothing_reopens_a_landed_row() {
         let run = after([Event::Finished("one".into()), gated("one"), Event::Landed(None)]);
-        let landed = Landed { at: 1, finish: Some("one".into()), merge: Some("merge".into()) };
+        let landed = Landed { at: 1, finish: Some("one".into()), merge: Some("merge".into()), released: false };
         assert_eq!(run.stage, Stage::Landed(landed));
         let back = Event::SentBack { feedback: Feedback::Fix("red".into()), limit: 3 };
         for event in

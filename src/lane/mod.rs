@@ -2,6 +2,7 @@
 
 mod chat;
 mod claims;
+mod clearance;
 mod completion;
 mod delivery;
 mod event;
@@ -9,6 +10,7 @@ mod keys;
 mod pane;
 mod records;
 mod run;
+mod sending_back;
 mod state;
 mod supervise;
 mod tasks;
@@ -17,14 +19,16 @@ mod verdict;
 
 pub use chat::{Chat, Failure, Fault, Limit, Signal, Usage};
 pub use claims::{Claims, overlap};
+pub use clearance::{Clearance, Finding, FindingKind, Inspection, Rejection, Review, Ruling};
 pub use completion::{Edit, Owner, Work};
 pub use delivery::{Delivery, Situation};
-pub use event::{Attempt, Event, send_back};
+pub use event::{Attempt, Event, joined};
 pub use keys::{ChatKey, RunKey, UsageKey};
 pub use pane::{Input, Look, Obstacle, Reading, Turn};
 pub use records::*;
 pub use run::*;
-pub use state::{Reason, State};
+pub use sending_back::{Events, after_inspection, after_review, send_back};
+pub use state::{Place, Reason, State};
 pub use supervise::{Live, Worker};
 pub use tasks::{Reservation, TaskOutcome, TaskReport, TaskRun, TrackerNote};
 pub use timing::{Spend, Timings};

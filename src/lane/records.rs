@@ -7,9 +7,10 @@ use serde::{Deserialize, Serialize};
 
 use super::{State, Time};
 use crate::commit::CommitId;
-use crate::config::Merge;
+use crate::config::{Merge, Terms};
 use crate::document::tasks::InjectionMode;
 use crate::pull::Contact;
+use crate::text;
 
 /// A worktree, branch, port and pane. Recorded before any of them is made, and dropped after the last is gone.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -30,6 +31,8 @@ pub struct Lane {
     /// The panes that herdlane opened. The worker is in the last.
     pub panes: Vec<OwnPane>,
     pub launch: Option<Launch>,
+    /// The finish that `diff` has last shown to a person.
+    pub shown: Option<CommitId>,
     /// Why clean-up left the lane standing.
     pub kept: Option<Setback>,
 }
@@ -83,6 +86,10 @@ pub struct Setback {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Watch {
+    /// As the config had them. The fields that follow outrank them.
+    pub terms: Option<Terms>,
+    /// Every row was merged, so the next `run` begins afresh.
+    pub is_over: bool,
     /// The branch that its rows land on, where that is not the config's base.
     pub base: Option<String>,
     pub merge: Option<Merge>,
@@ -98,6 +105,27 @@ pub struct Watch {
     pub contact: Contact,
     /// What needs a person now, by row.
     pub alerts: BTreeMap<String, Alert>,
+}
+
+impl Watch {
+    /// What starts a watcher for the board, as it was started.
+    pub fn command(&self, board: &str) -> String {
+        let board = text::quoted(board);
+        if self.tasks.is_some() {
+            return format!("herdlane tasks run {board}");
+        }
+        let headless = self.terms.is_some() && self.socket.is_none();
+        let merge = self.merge.filter(|_| !self.is_over).map(|merge| format!(" --merge {merge}"));
+        format!("herdlane run {board}{}{}", if headless { " --headless" } else { "" }, merge.unwrap_or_default())
+    }
+}
+
+/// A board or config as a person has last had it, for when `git switch` or `git stash` takes it away.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct KeptFile {
+    pub text: String,
+    /// The branch that was checked out.
+    pub branch: Option<String>,
 }
 
 /// A board whose one row is a whole task plan. It goes by the plan's path.

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Claims, RunKey, Time};
+use super::{Claims, FindingKind, Inspection, Limit, Rejection, Review, RunKey, Time};
 use crate::commit::CommitId;
 use crate::document::PhaseId;
 use crate::pull::Submission;
@@ -21,6 +21,8 @@ pub struct Run {
     pub started_at: Time,
     /// As the plan had them when the row began, if that is known.
     pub claims: Option<Claims>,
+    /// The boxes that were open then, in brief. A revert opens just these again.
+    pub boxes: Option<String>,
     /// The lane's commit once it had taken in the base.
     pub fork: Option<CommitId>,
     /// When the worker was last given something to do.
@@ -28,7 +30,11 @@ pub struct Run {
     /// Set while no worker is to be started or prompted.
     pub halt: Option<Halt>,
     pub repairs: u32,
-    /// The operator's last message, where it could not be typed.
+    /// The kinds of finding that the lane has been sent back for.
+    pub told: Vec<FindingKind>,
+    pub review: Option<Review>,
+    pub rejection: Option<Rejection>,
+    /// The operator's messages, where they could not be typed.
     pub message: Option<String>,
     pub submission: Submission,
     pub stage: Stage,
@@ -71,6 +77,11 @@ pub struct Open {
 pub struct Finished {
     pub commit: CommitId,
     pub at: Time,
+    pub inspection: Option<Inspection>,
+    /// What has kept the reviewer from running.
+    pub review_limit: Option<Limit>,
+    /// A person has accepted what holds it.
+    pub accepted: bool,
     /// `herdlane merge` was given for this commit.
     pub merge_wanted: bool,
     /// Recorded before the base moves to it.
@@ -85,6 +96,9 @@ pub struct Landed {
     pub finish: Option<CommitId>,
     /// The commit that herdlane made for the base.
     pub merge: Option<CommitId>,
+    /// It was reverted, and a person has dealt with that.
+    #[serde(default)]
+    pub released: bool,
 }
 
 /// A merge result that has passed the gate.
@@ -204,6 +218,11 @@ impl Run {
 
     pub fn landed_at(&self) -> Option<Time> {
         if let Stage::Landed(landed) = &self.stage { Some(landed.at) } else { None }
+    }
+
+    /// It has landed, and a revert would hold it.
+    pub fn stands(&self) -> bool {
+        matches!(&self.stage, Stage::Landed(landed) if !landed.released)
     }
 
     pub fn is_live(&self) -> bool {

@@ -21,6 +21,7 @@ pub enum State {
     NoAgent,
     Stopped,
     Ready,
+    Held,
     Merging,
     InReview,
     Failed,
@@ -83,6 +84,16 @@ pub enum Reason {
 
     // What keeps it from the base.
     AwaitsMerge,
+    /// `binding`: `merge --accept` does not help.
+    Held {
+        causes: Vec<String>,
+        binding: bool,
+    },
+    /// `ticked`: the base still has its ticks.
+    Reverted {
+        base: String,
+        ticked: bool,
+    },
     MergeBlocked(String),
     /// How its pull request stands.
     Pull {
@@ -141,6 +152,8 @@ impl fmt::Display for Reason {
             Self::CannotLook(why) | Self::NoForge { why, .. } => write!(f, "could not look: {why}"),
             Self::Pull { text, .. } => f.write_str(text),
             Self::AwaitsMerge => f.write_str("finished"),
+            Self::Held { causes, .. } => f.write_str(&causes.join("\n")),
+            Self::Reverted { base, .. } => write!(f, "it had landed, and is undone on {base}"),
             Self::MergeBlocked(why) => write!(f, "the merge waits: {why}"),
             Self::TickedElsewhere { base } => {
                 write!(f, "its boxes were ticked on {base} before the lane finished")
@@ -151,9 +164,18 @@ impl fmt::Display for Reason {
     }
 }
 
+/// What a command has to name to act on a row.
+#[derive(Clone, Copy, Default)]
+pub struct Place<'a> {
+    pub board: &'a str,
+    /// Where the board has several.
+    pub plan: Option<&'a str>,
+    pub lane: &'a str,
+}
+
 impl Reason {
     /// What a person does to move the row on; `None` where it moves by itself.
-    pub fn next(&self, lane: &str) -> Option<String> {
+    pub fn next(&self, Place { board, plan, lane }: Place) -> Option<String> {
         let (restart, send) =
             (format!("herdlane restart {lane}"), format!("herdlane send {lane} TEXT"));
         Some(match self {
@@ -163,7 +185,9 @@ impl Reason {
             Self::Unreadable(problem) => format!("fix {}", problem.file),
             Self::Cycle(_) => "remove one of these dependencies".into(),
             Self::Needs { approvals, .. } if !approvals.is_empty() => {
-                format!("herdlane approve {}", text::quoted(&approvals[0]))
+                let plan = plan.map(|plan| format!(" --plan {}", text::quoted(plan)));
+                let [name, board] = [&approvals[0], board].map(text::quoted);
+                format!("herdlane approve {name} --board {board}{}", plan.unwrap_or_default())
             }
             Self::Needs { unplanned, .. } if !unplanned.is_empty() => {
                 format!("add a row for {}", unplanned[0])
@@ -179,6 +203,18 @@ impl Reason {
             Self::CannotLook(_) => "see that herdr runs and the worktree is there".into(),
             Self::Pull { next, .. } | Self::NoForge { next, .. } => return next.clone(),
             Self::AwaitsMerge => format!("herdlane merge {lane}"),
+            Self::Held { binding: true, .. } => {
+                format!("rewrite the lane's commits without it, or herdlane reject {lane} TEXT")
+            }
+            Self::Held { .. } => format!(
+                "herdlane diff {lane}, then herdlane merge {lane} --accept or herdlane reject {lane} TEXT"
+            ),
+            Self::Reverted { ticked: true, .. } => format!(
+                "untick its boxes to have it done again, or herdlane merge {lane} --accept to go on without it"
+            ),
+            Self::Reverted { .. } => {
+                format!("herdlane reject {lane} TEXT has it done again; or take the row off the board")
+            }
             Self::MergeBlocked(_) => format!("clear that, then herdlane merge {lane}"),
             Self::TickedElsewhere { .. } => {
                 format!("untick them, or accept it with herdlane stop {lane}")
@@ -198,7 +234,7 @@ impl Reason {
         match self {
             Self::Needs { rows, unplanned, .. } => rows.is_empty() || !unplanned.is_empty(),
             Self::Stopped(_) | Self::Interrupted | Self::Kept(_) => false,
-            _ => self.next("").is_some(),
+            _ => self.next(Place::default()).is_some(),
         }
     }
 }

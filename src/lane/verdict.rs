@@ -9,6 +9,8 @@ pub enum Step {
     Record(Box<Event>, String),
     /// Deliver its prompt.
     Dispatch,
+    Inspect,
+    Review,
     Land,
 }
 

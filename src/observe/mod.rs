@@ -2,6 +2,7 @@
 
 mod documents;
 mod observer;
+mod reverts;
 mod work;
 
 pub use observer::{Depth, Observer};

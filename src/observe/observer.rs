@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::documents::{DocumentCache, Documents};
+use super::reverts::Reverts;
 use super::work::{Request, WorkCache};
 use crate::error::Result;
 use crate::lane::{Chat, Lane, Run, Watch, Worker};
@@ -26,11 +27,13 @@ pub struct Observer {
     pub board: String,
     documents: DocumentCache,
     work: WorkCache,
+    reverts: Reverts,
 }
 
 impl Observer {
     pub fn new(repo: Repo, board: String) -> Self {
-        Self { documents: DocumentCache::new(&repo), work: WorkCache::default(), repo, board }
+        let (work, reverts) = Default::default();
+ Self { documents: DocumentCache::new(&repo), work, reverts, repo, board }
     }
 
     pub fn observe(&mut self, store: &Store, depth: Depth) -> Result<Snapshot> {
@@ -87,6 +90,11 @@ impl Observer {
         let base = repo.base(&refs)?;
         let documents = self.documents.read(&repo, &self.board, &watch, &runs, &base)?;
         let Documents { board, plans, graph } = documents;
+        let own_runs: Vec<&Run> = runs.iter().filter(|run| run.board == self.board).collect();
+        let reverted = self.reverts.among(&repo, &base, &own_runs)?;
+        let in_file = self.repo.config.terms(refs.default_branch());
+        let terms = watch.terms.as_ref().filter(|_| !watch.is_over);
+        let other_terms = terms.map(|terms| terms.differences(&in_file)).unwrap_or_default();
 
         let requests = own_lanes.iter().zip(&workers).map(|(&lane, worker)| {
             let idle = locks.get(&lane.name).is_some_and(|locks| locks.0.is_none());
@@ -118,8 +126,11 @@ impl Observer {
             (lane.name.clone(), Seen { job, worker, chat: chats.remove(&lane.name), work })
         });
         let seen = seen.collect();
-        Ok(Snapshot {
+        let snapshot = Snapshot {
             now: sys::now(),
+            is_watched: repo.own.is_watched(&self.board)?,
+            other_terms,
+            reverted,
             config: repo.config,
             watch,
             board,
@@ -131,6 +142,7 @@ impl Observer {
             seen,
             approvals,
             merging,
-        })
+        };
+        Ok(snapshot.doubting())
     }
 }

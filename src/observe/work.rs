@@ -26,6 +26,11 @@ impl Request<'_> {
     fn plans(&self) -> impl Iterator<Item = &String> {
         self.runs.iter().map(|run| &run.plan)
     }
+
+    /// Those that a later row builds on.
+    fn finishes(&self) -> impl Iterator<Item = &CommitId> {
+        self.runs.iter().rev().skip(1).filter_map(|run| run.finish())
+    }
 }
 
 /// Remembers, by lane, what follows from two commits alone, and what was last seen in the worktree.
@@ -142,8 +147,13 @@ impl WorkCache {
                     |plan| plan.map_err(|problem| problem.to_string()),
                 ),
             };
+            let mut rewritten = Vec::new();
+            for finish in request.finishes().filter(|finish| *finish != head) {
+                rewritten.extend((!repo.git.reaches(head, finish)?).then(|| finish.clone()));
+            }
             let work = Work {
                 head: head.clone(),
+                rewritten,
                 ahead: fork.ahead,
                 behind: fork.behind,
                 changed: fork.changed.clone(),

@@ -5,23 +5,40 @@ use std::path::Path;
 use globset::GlobBuilder;
 
 use super::checkout::Repo;
-use crate::document::Board;
+use super::kept::DISPLACED;
+use crate::document::{Board, Problem, Source};
 use crate::error::{Error, Result};
 use crate::lane::{Lane, Watch};
 use crate::sys::files;
 
 impl Repo {
-    pub fn board(&self, path: &str) -> Result<Board> {
-        if let Some(tasks) = self.own.reading_store()?.watch(path)?.tasks {
-            return Ok(Board::of_plan(path, &tasks.lane, &tasks.model));
-        }
-        let source = self.source(path)?.ok_or_else(|| {
-            Error::new(format!("there is no board at {path}")).next("check the path")
-        })?;
-        Ok(Board::parse(source, &self.config.headings))
+        /// The file as it is in the checkout.
+    pub fn board_file(&self, path: &str) -> Result<Board> {
+        self.parse_board(path, self.source(path)?)
     }
 
-    /// Tells whether a path from the root is one where boards are looked for.
+    /// As it runs.
+    pub fn board(&self, path: &str) -> Result<Board> {
+        let store = self.own.reading_store()?;
+        let watch = store.watch(path)?;
+        if let Some(tasks) = watch.tasks {
+            return Ok(Board::of_plan(path, &tasks.lane, &tasks.model));
+        }
+        let found = self.source(path)?;
+        let kept = (!watch.is_over).then(|| self.displaced(&store, path, path, found.as_ref()));
+        let Some(kept) = kept.transpose()?.flatten() else { return self.parse_board(path, found) };
+        let mut board = self.parse_board(path, Some(Source::new(path, kept.text)))?;
+        let message = "`git switch` or `git stash` has taken your version away; the board runs by that until you edit the file";
+        board.problems.push(Problem::in_file(path, DISPLACED, message).warning());
+        Ok(board)
+    }
+
+    fn parse_board(&self, path: &str, source: Option<Source>) -> Result<Board> {
+        let missing = || Error::new(format!("there is no board at {path}")).next("check the path");
+        Ok(Board::parse(source.ok_or_else(missing)?, &self.config.headings))
+    }
+
+/// Tells whether a path from the root is one where boards are looked for.
     pub fn board_matcher(&self) -> Result<impl Fn(&str) -> bool> {
         let plans = &self.config.plans;
         let pattern = GlobBuilder::new(&plans.board_pattern).literal_separator(true).build()?;

@@ -81,9 +81,12 @@ impl Repo {
         Ok(())
     }
 
-    /// With what the board's `run` was told on its command line.
+    /// Under the board's terms, and what its `run` was told on its command line.
     pub fn under(&self, watch: &Watch) -> Self {
-        let mut config = Config::clone(&self.config);
+        let mut config = match &watch.terms {
+            Some(terms) => self.config.under(terms),
+            None => Config::clone(&self.config),
+        };
         config.base = watch.base.clone().or(config.base);
         config.max_repairs = watch.max_repairs.unwrap_or(config.max_repairs);
         config.merge = watch.merge.unwrap_or(config.merge);

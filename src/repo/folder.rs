@@ -50,6 +50,11 @@ impl Folder {
         self.lane(lane).join("worker.lock")
     }
 
+    /// Held while the lane's finish is inspected or reviewed.
+    pub fn judge_lock(&self, lane: &str) -> PathBuf {
+        self.lane(lane).join("judge.lock")
+    }
+
     pub fn merge_lock(&self) -> PathBuf {
         self.0.join("merge.lock")
     }

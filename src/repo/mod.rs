@@ -4,7 +4,9 @@ mod boards;
 mod checkout;
 mod env;
 mod folder;
+mod kept;
 
 pub use checkout::Repo;
 pub use env::Env;
 pub use folder::Folder;
+pub use kept::DISPLACED;

@@ -75,7 +75,7 @@ impl Alerts {
         let due = alert.since + grace;
         if !alert.logged && now >= due {
             alert.logged = true;
-            let next = reason.next(row.lane()).unwrap_or_default();
+            let next = row.next().unwrap_or_default();
             self.fresh
                 .push((row.lane().into(), format!("{} {state}: {reason}; {next}", row.label())));
         } else if !alert.logged {

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use super::{Snapshot, landing, pull_request, start};
+use super::{Node, Snapshot, clearance, landing, pull_request, start};
 use crate::document::PhaseId;
 use crate::lane::{
     Event, Halt, Limit, Live, Open, Owner, Reason, Run, State, Step, Time, Verdict, Work,
@@ -23,6 +23,8 @@ pub enum Action {
     },
     /// Deliver the run's prompt.
     Dispatch(Run),
+    Inspect(Run),
+    Review(Run),
     Land(Run),
     /// Ask the forge about the base and the pull requests.
     Survey,
@@ -115,6 +117,12 @@ impl<'a> Facts<'a> {
         self.by_phase.get(&(plan, phase)).copied().filter(|run| run.is_live())
     }
 
+    /// The latest run on the row's phases, if that has landed.
+    pub fn landed(&self, node: &Node) -> Option<&'a Run> {
+        let runs = node.phases.iter().filter_map(|id| self.by_phase.get(&(node.plan.as_str(), id)));
+        runs.copied().max_by_key(|run| run.started_at).filter(|run| !run.is_live())
+    }
+
     /// The run before this one in its lane.
     pub fn above(&self, run: &Run) -> Option<&'a Run> {
         self.live
@@ -196,7 +204,7 @@ impl<'a> Facts<'a> {
         }
         match (run.open(), later) {
             _ if !on_board => Verdict::new(State::Stopped, Reason::OffBoard),
-            (None, _) => landing::finished(self, run),
+            (None, _) => clearance::moved(self, run).unwrap_or_else(|| landing::finished(self, run)),
             (_, Some(later)) => {
                 Verdict::busy(State::Waiting, format!("its repair lands with {}", later.label()))
             }
@@ -273,6 +281,12 @@ pub fn decide(snapshot: &Snapshot) -> Decision {
             }
         }
     }
+    for ((_, run), (node, verdict)) in rows.iter_mut().zip(snapshot.graph.nodes.iter().zip(&mut verdicts)) {
+        if let Some(landed) = facts.landed(node).filter(|_| verdict.is_none() && !node.done) {
+            *verdict = clearance::reverted(snapshot, node, landed);
+            *run = verdict.as_ref().map(|_| landed);
+        }
+    }
     let unstarted: Vec<usize> = (0..snapshot.graph.nodes.len())
         .filter(|&row| verdicts[row].is_none() && !snapshot.graph.nodes[row].done)
         .collect();
@@ -291,6 +305,8 @@ pub fn decide(snapshot: &Snapshot) -> Decision {
                 Action::Record { before: run.clone().into(), after, note }
             }
             Step::Dispatch => Action::Dispatch(run.clone()),
+            Step::Inspect => Action::Inspect(run.clone()),
+            Step::Review => Action::Review(run.clone()),
             Step::Land => Action::Land(run.clone()),
         }));
         if let Some(run) = run.filter(|run| {

@@ -84,7 +84,14 @@ const TOO_LARGE: &str = "the rows come to more than 500,000 phases and dependenc
 
 impl Graph {
     pub fn new(board: &Board, plans: &Plans, config: &Config) -> Self {
+        Self::doubting(board, plans, config, &[])
+    }
+
+    /// The phases of `doubted` do not count as done, although the base has their ticks.
+    pub fn doubting(board: &Board, plans: &Plans, config: &Config, doubted: &[&Run]) -> Self {
+        let phases = doubted.iter().flat_map(|run| run.phases.iter().map(|id| (&*run.plan, id)));
         let mut builder = Builder {
+            doubted: phases.collect(),
             board,
             plans,
             config,
@@ -118,6 +125,7 @@ struct Builder<'a> {
     board: &'a Board,
     plans: &'a Plans,
     config: &'a Config,
+    doubted: HashSet<(&'a str, &'a PhaseId)>,
     graph: Graph,
     /// Each lane's unmerged rows.
     lanes: HashMap<&'a str, Vec<usize>>,
@@ -148,6 +156,10 @@ impl<'a> Builder<'a> {
         self.plans.get(path)?.as_deref().ok()
     }
 
+    fn is_done(&self, path: &str, plan: &Plan, id: &PhaseId) -> bool {
+        plan.is_done(id) && !self.doubted.contains(&(path, id))
+    }
+
     fn add(&mut self, row: &'a Row) {
         let index = self.graph.nodes.len();
         let error = |cell: usize, code, message: String| {
@@ -171,7 +183,7 @@ impl<'a> Builder<'a> {
                 // With a cell half read, nobody knows whether the row is done.
                 node.done = !problems.iter().any(Problem::is_error)
                     && !node.phases.is_empty()
-                    && node.phases.iter().all(|phase| plan.is_done(phase));
+                    && node.phases.iter().all(|phase| self.is_done(&path, plan, phase));
                 let holders = self.graph.holders.entry(path.clone()).or_default();
                 let (mut own, mut repeated) = (Vec::new(), None);
                 for phase in &node.phases {
@@ -260,7 +272,8 @@ impl<'a> Builder<'a> {
                 .flat_map(|entry| &entry.needs)
                 .for_each(|need| resolve(need, Some(phase)));
         }
-        let implied = self.implied.entry(path).or_insert_with(|| implied(plan));
+        let is_open = |id: &PhaseId| !plan.is_done(id) || self.doubted.contains(&(path, id));
+        let implied = self.implied.entry(path).or_insert_with(|| implied(plan, is_open));
         let implied = open.iter().filter_map(|phase| implied.get(&phase.id)).flatten();
         needs.extend(implied.map(|&id| Dependency::Phase {
             plan: path.into(),
@@ -327,7 +340,7 @@ impl<'a> Builder<'a> {
                         )
                     })?;
                 let open =
-                    self.expand(|| plan.pick(pick))?.into_iter().filter(|id| !plan.is_done(id));
+                    self.expand(|| plan.pick(pick))?.into_iter().filter(|id| !self.is_done(path, plan, id));
                 Ok(open
                     .map(|id| Dependency::Phase {
                         plan: path.clone(),
@@ -342,9 +355,9 @@ impl<'a> Builder<'a> {
 
 /// What open phases wait for although no cell says so: the phases that move a box to them,
 /// and, where the table leaves them out, every phase before them.
-fn implied(plan: &Plan) -> HashMap<&PhaseId, Vec<&PhaseId>> {
+fn implied(plan: &Plan, is_open: impl Fn(&PhaseId) -> bool) -> HashMap<&PhaseId, Vec<&PhaseId>> {
     let (mut implied, mut before) = (HashMap::<_, Vec<_>>::new(), Vec::new());
-    for phase in plan.phases.iter().filter(|phase| !plan.is_done(&phase.id)) {
+    for phase in plan.phases.iter().filter(|phase| is_open(&phase.id)) {
         for target in
             phase.boxes.iter().filter(|item| !item.ticked).filter_map(|item| item.moved_to.as_ref())
         {

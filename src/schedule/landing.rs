@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::decide::Facts;
-use super::{Action, Decision, Snapshot, pull_request};
+use super::{Action, Decision, Snapshot, clearance, pull_request};
 use crate::config::Merge;
 use crate::lane::{Event, Halt, MINUTE, Reason, Run, SECOND, State, Step, Time, Verdict};
 
@@ -43,6 +43,9 @@ pub fn finished(facts: &Facts, run: &Run) -> Verdict {
     let snapshot = facts.snapshot;
     if snapshot.merging == Some(run.key().to_string()) {
         return Verdict::plain(State::Merging);
+    }
+    if let Some(verdict) = clearance::pending(facts, run) {
+        return verdict;
     }
     if snapshot.config.merge == Merge::Ask && !run.is_merge_wanted() {
         return Verdict::new(State::Ready, Reason::AwaitsMerge);

@@ -1,6 +1,7 @@
 //! From one snapshot to every row's state and the actions to take. No I/O and no clock.
 
 mod alerts;
+mod clearance;
 mod decide;
 mod forecast;
 mod graph;

@@ -2,7 +2,7 @@
 
 use super::{Action, Decision, Node, Outcome, Snapshot};
 use crate::document::{PhaseId, Plan};
-use crate::lane::{self, State};
+use crate::lane::{self, Place, State};
 
 /// One outcome, with the snapshot that it was decided on.
 pub struct RowView<'a> {
@@ -32,14 +32,23 @@ impl<'a> RowView<'a> {
         lane::label(self.subject().2)
     }
 
+    /// What a person does to move it on.
+    pub fn next(&self) -> Option<String> {
+        let ((lane, plan, ..), nodes) = (self.subject(), &self.snapshot.graph.nodes);
+        let reason = self.outcome.reason.as_ref()?;
+        let is_approval = matches!(reason, lane::Reason::Needs { approvals, .. } if !approvals.is_empty());
+        let plan = (is_approval && nodes.iter().any(|node| node.plan != plan)).then_some(plan);
+        reason.next(Place { board: self.snapshot.path(), plan, lane })
+    }
+
     /// Its worker has nothing in hand until a watcher gives it the next prompt.
     pub fn awaits_watcher(&self, decision: &Decision) -> bool {
         let prompts = |action: &Action| match action {
-            Action::Dispatch(run) => run.lane == self.lane(),
+            Action::Dispatch(run) | Action::Inspect(run) | Action::Review(run) => run.lane == self.lane(),
             Action::Record { after, .. } => after.lane == self.lane() && after.prompt().is_some(),
             _ => false,
         };
-        matches!(self.outcome.state, State::Starting | State::Working)
+        matches!(self.outcome.state, State::Starting | State::Working | State::InReview)
             && decision.actions.iter().any(prompts)
     }
 

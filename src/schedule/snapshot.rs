@@ -7,15 +7,18 @@ use super::{Graph, Plans};
 use crate::commit::CommitId;
 use crate::config::Config;
 use crate::document::{Board, PhaseId, Plan};
-use crate::lane::{Approval, Chat, Lane, Run, Time, Watch, Work, Worker};
+use crate::lane::{Approval, Chat, Clearance, Lane, Run, RunKey, Time, Watch, Work, Worker};
 
 /// Board, plans, git, herdr and the store at one moment.
 #[derive(Clone, Debug)]
 pub struct Snapshot {
     pub now: Time,
-    /// With what `run` was told on its command line.
+    /// Under the board's terms.
     pub config: Arc<Config>,
     pub watch: Watch,
+    pub is_watched: bool,
+    /// The keys in which the config file differs from those terms.
+    pub other_terms: Vec<&'static str>,
     pub board: Arc<Board>,
     pub base: Base,
     /// As the base has them.
@@ -28,6 +31,8 @@ pub struct Snapshot {
     /// This board's lanes.
     pub seen: BTreeMap<String, Seen>,
     pub approvals: Vec<Approval>,
+    /// The landed runs whose merge a commit on the base says that it reverts.
+    pub reverted: Vec<RunKey>,
     /// Set while anyone merges, to the run's key where that is to show.
     pub merging: Option<String>,
 }
@@ -73,6 +78,24 @@ impl Snapshot {
 
     pub fn is_done(&self, plan: &str, phases: &[PhaseId]) -> bool {
         self.plan(plan).is_some_and(|plan| phases.iter().all(|phase| plan.is_done(phase)))
+    }
+
+    /// With a graph in which nothing builds on ticks that came from outside a row's lane, or that a revert has left.
+    pub fn doubting(self) -> Self {
+        let is_doubted = |run: &&Run| {
+            (run.open().is_some() || self.reverted.contains(&run.key()))
+                && run.board == self.path()
+                && self.is_done(&run.plan, &run.phases)
+        };
+        let doubted: Vec<&Run> = self.runs.iter().filter(is_doubted).collect();
+        if doubted.is_empty() {
+            return self;
+        }
+        Self { graph: Graph::doubting(&self.board, &self.plans, &self.config, &doubted).into(), ..self }
+    }
+
+    pub fn clearance<'a>(&self, run: &'a Run) -> Clearance<'a> {
+        run.clearance(self.config.review.is_some())
     }
 
     pub fn work(&self, lane: &str) -> Option<&Work> {

@@ -4,10 +4,10 @@ use std::cmp::Reverse;
 use std::collections::HashSet;
 
 use super::decide::Facts;
-use super::{Action, Dependency, Node};
+use super::{Action, Dependency, Node, clearance};
 use crate::config::Merge;
 use crate::document::{approval_key, same_approval};
-use crate::lane::{Claims, Event, Halt, Purpose, Reason, Run, State, Verdict, label};
+use crate::lane::{Claims, Clearance, Event, Halt, Purpose, Reason, Run, State, Verdict, label};
 
 /// A started and unmerged row, which keeps other lanes off its claims.
 struct Holder {
@@ -89,6 +89,8 @@ pub fn admit(
             model: node.model.clone(),
             started_at: snapshot.now.max(earlier.unwrap_or(0)),
             claims: Some(node.claims.clone()),
+            boxes: snapshot.plan(&node.plan).map(|plan| clearance::open_boxes(plan, &node.phases)),
+            message: facts.landed(node).and_then(clearance::earlier_attempt),
             ..Run::default()
         };
         actions.push(Action::Begin {
@@ -117,11 +119,14 @@ fn hindrance(facts: &Facts, runs: &[Option<&Run>], node: &Node) -> Option<Reason
     }
     // Under `merge: ask` a lane goes on from its own finished work, so that a night is not spent waiting for a person.
     let suffices = |run: Option<&Run>, strict: bool| {
-        let lane_is_finished = facts.last(&node.lane).is_some_and(|last| last.finish().is_some());
+        let is_clear = |last: &Run| {
+            snapshot.clearance(last) == Clearance::Clear && clearance::moved(facts, last).is_none()
+        };
+        let lane_is_finished = facts.last(&node.lane).is_some_and(is_clear);
         !strict
             && snapshot.config.merge == Merge::Ask
             && lane_is_finished
-            && run.is_some_and(|run| run.lane == node.lane)
+            && run.is_some_and(|run| run.lane == node.lane && run.is_live())
     };
     let mut asked = HashSet::new();
     let (mut rows, mut unplanned, mut approvals) = (Vec::new(), Vec::new(), Vec::new());

@@ -18,6 +18,7 @@ pub fn snapshot(board: &str, plans: &[(&str, &str)], config: Config) -> Snapshot
         graph: Graph::new(&board, &plans, &config).into(),
         config: config.into(),
         watch: Watch::default(),
+ is_watched: true, other_terms: Vec::new(), reverted: Vec::new(),
         board: board.into(),
         base: Base::default(),
         plans: plans.into(),

@@ -29,6 +29,7 @@ records! {
     Chat: "chat" by ChatKey,
     Usage: "usage" by UsageKey,
     Watch: "watch" by str,
+    KeptFile: "kept-file" by str,
     Timings: "timings" by str,
     Approval: "approval" by str,
     Abort: "abort" by str,
@@ -117,6 +118,11 @@ impl Store {
     pub fn apply(&self, key: &RunKey, event: Event) -> Result<Run> {
         tracing::debug!(%key, ?event, "applying");
         self.update(key, |run: &mut Run| *run = run.apply(event, crate::sys::now()))
+    }
+
+    /// All of them, or none.
+    pub fn apply_all(&self, events: Events) -> Result<()> {
+        self.atomically(|| events.into_iter().try_for_each(|(key, event)| self.apply(&key, event).map(drop)))
     }
 
     /// A lane's runs, oldest first.

@@ -1,11 +1,11 @@
 //! The actions that only change the store.
 
 use crate::error::Result;
-use crate::lane::{Lane, Run};
+use crate::lane::{Lane, Run, Watch};
 use crate::observe::{Depth, Observer};
 use crate::plans::tasks::rows;
-use crate::repo::Repo;
-use crate::schedule::{self, Action, Snapshot};
+use crate::repo::{DISPLACED, Repo};
+use crate::schedule::{self, Action, Decision, Snapshot};
 use crate::store::Store;
 
 /// True if there were any.
@@ -32,6 +32,18 @@ pub fn record(repo: &Repo, store: &Store, snapshot: &Snapshot, actions: &[Action
         })?;
     }
     Ok(changed)
+}
+
+/// Keeps the board's text as the person has it, and notes when its terms have served their time.
+pub fn keep_terms(repo: &Repo, store: &Store, snapshot: &Snapshot, decision: &Decision) -> Result<()> {
+    let (path, board, is_over) = (snapshot.path(), &snapshot.board, decision.all_merged());
+    if snapshot.watch.tasks.is_none() && !board.has_problem(DISPLACED) {
+        repo.keep(store, path, path, &board.source.text)?;
+    }
+    if is_over != snapshot.watch.is_over {
+        store.update(path, |watch: &mut Watch| watch.is_over = is_over)?;
+    }
+    Ok(())
 }
 
 /// A snapshot in which every finish and merge that has happened is recorded.

@@ -7,15 +7,16 @@ use tokio::task::{Id, JoinSet};
 
 use super::changes::{Changes, POLL};
 use super::progress::{self, History};
-use super::record::record;
+use super::record::{keep_terms, record};
 use super::{alerts, coordinator, sidebar};
 use crate::error::{Error, Kind, Result};
-use crate::landing::{land, pull_request};
+use crate::landing::{inspect, land, pull_request};
 use crate::lane::{Purpose, Run, RunKey, SECOND, Time};
 use crate::observe::Observer;
 use crate::pane::aborted;
 use crate::repo::Repo;
 use crate::report::last_look::Publisher;
+use crate::review;
 use crate::schedule::{self, Action, Decision, Snapshot};
 use crate::store::{Entry, Store};
 use crate::sys::process::OnDeath;
@@ -52,6 +53,8 @@ pub enum Ending {
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Subject {
     Lane(String),
+    Inspection(RunKey),
+    Review(RunKey),
     Merge(RunKey),
     Forge,
     Coordinator,
@@ -198,7 +201,9 @@ impl Watcher<'_> {
                 let board = self.observer.board.clone();
                 self.spawn(subject(&action), move || match action {
                     Action::Dispatch(run) => worker::dispatch(&repo, &run),
-                    Action::Land(run) => Lock::take(&repo.own.merge_lock())?
+                    Action::Inspect(run) => inspect::inspect(&repo, &run),
+ Action::Review(run) => review::review(&repo, &run),
+ Action::Land(run) => Lock::take(&repo.own.merge_lock())?
                         .map_or(Ok(()), |lock| land::land(&repo, lock, &run)),
                     Action::Survey => pull_request::survey(&repo, &board),
                     Action::Clean(lane) => match remove::lane(&repo, &lane, &|_| false, false)? {
@@ -211,6 +216,7 @@ impl Watcher<'_> {
                 });
             }
             self.tell(&snapshot, &mut decision)?;
+            keep_terms(&self.observer.repo, &self.store, &snapshot, &decision)?;
             let (has_news, later) = coordinator::has_news(&self.store, &self.observer.board)?;
             decision.wake_at(later);
             if !self.is_once() && has_news {
@@ -336,7 +342,9 @@ fn subject(action: &Action) -> Subject {
         Action::Begin { run, .. } | Action::Dispatch(run) => Subject::Lane(run.lane.clone()),
         Action::Record { before, .. } => Subject::Lane(before.lane.clone()),
         Action::Clean(lane) => Subject::Lane(lane.clone()),
-        Action::Land(run) => Subject::Merge(run.key()),
+        Action::Inspect(run) => Subject::Inspection(run.key()),
+ Action::Review(run) => Subject::Review(run.key()),
+ Action::Land(run) => Subject::Merge(run.key()),
         Action::Survey => Subject::Forge,
     }
 }

@@ -196,20 +196,21 @@ impl Ended {
         }
     }
 
-    /// Adds what it used to its lane's sum. A usage limit or an overload goes into the lane's chat,
+        /// Adds what it used to its lane's sum.
+    pub fn book(&self, store: &Store, run: &Run) -> Result<()> {
+        let Some(Ending { tokens, cost, session, .. }) = &self.ending else { return Ok(()) };
+        let usage = Usage { began_at: run.started_at, tokens: *tokens, cost: *cost, ..Usage::default() };
+        store.put(&ChatKey::worker(&run.lane).usage(session), &usage)
+    }
+
+    /// Books a worker's run. A usage limit or an overload goes into the lane's chat,
     /// so that supervision has the worker run again; that makes this true.
     pub fn record(&self, store: &Store, run: &Run) -> Result<bool> {
         let (Some(ending), key) = (&self.ending, ChatKey::worker(&run.lane)) else {
             return Ok(false);
         };
-        let usage = Usage {
-            began_at: run.started_at,
-            tokens: ending.tokens,
-            cost: ending.cost,
-            ..Usage::default()
-        };
-        store.put(&key.usage(&ending.session), &usage)?;
-        let Some(failure) = ending.failure.clone().filter(|failure| failure.fault != Fault::Other)
+        self.book(store, run)?;
+let Some(failure) = ending.failure.clone().filter(|failure| failure.fault != Fault::Other)
         else {
             return store.delete::<Chat>(&key).map(|()| false);
         };

@@ -9,16 +9,25 @@ use crate::error::Result;
 use crate::sys::files;
 use crate::text;
 
-pub struct Log(File);
+pub struct Log {
+ file: File,
+ is_shown: bool,
+}
 
 impl Log {
     pub fn open(path: &Path) -> Result<Self> {
-        files::append(path).map(Self)
+        Ok(Self { file: files::append(path)?, is_shown: true })
+    }
+
+    /// For a run that has no pane.
+    pub fn quiet(path: &Path) -> Result<Self> {
+        Ok(Self { is_shown: false, ..Self::open(path)? })
     }
 
     /// The work goes on although nobody can read of it.
     pub fn line(&self, line: impl Display) {
         let line = text::plain(&line.to_string()) + "\n";
-        let _ = ((&self.0).write_all(line.as_bytes()), io::stdout().write_all(line.as_bytes()));
+        let _ = (&self.file).write_all(line.as_bytes());
+ let _ = self.is_shown.then(|| io::stdout().write_all(line.as_bytes()));
     }
 }

@@ -7,7 +7,7 @@ pub mod child;
 mod dispatch;
 mod launch;
 mod local;
-mod log;
+pub mod log;
 mod shell_pane;
 pub mod signals;
 mod tasks;

@@ -3,10 +3,11 @@
 mod ignored;
 pub mod include;
 mod leftovers;
-pub mod placed;
+pub pub mod placed;
 pub mod ports;
 pub mod prepare;
 pub mod remove;
+pub mod scratch;
 pub mod shell;
 pub mod take_in;
 pub mod worktree;

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
 use crate::lane::Lane;
-use crate::repo::Repo;
+use crate::repo::{DISPLACED, Repo};
 use crate::sys::{Lock, files};
 
 #[derive(Serialize, Deserialize, PartialEq)]
@@ -122,7 +122,7 @@ pub fn assign(repo: &Repo, lane: &Lane) -> Result<u16> {
         .rows
         .iter()
         .position(|row| row.lane == lane.name)
-        .filter(|&first| board.rows[first].port.is_none());
+        .filter(|&first| board.rows[first].port.is_none() && !board.has_problem(DISPLACED));
     if let Some(bytes) = first.and_then(|first| board.with_port(first, port)) {
         files::write(&repo.checkout().join(&lane.board), bytes)?;
     }

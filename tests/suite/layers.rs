@@ -22,7 +22,7 @@ const LAYERS: &[&[&str]] = &[
     &["plans"],
     &["workspace"],
     &["landing", "observe", "worker"],
-    &["report"],
+    &["report", "review"],
     &["watcher"],
     &["commands"],
     &["view"],

@@ -17,6 +17,17 @@ use crate::text;
 const NO_COMMITS: [&str; 4] =
     ["--disallowedTools", "Bash(git commit:*)", "Bash(git push:*)", "Bash(git stash:*)"];
 
+/// The commit under review must not bring settings, hooks or servers to its own reviewer.
+const READ_ONLY: [&str; 7] = [
+    "--setting-sources",
+    "user",
+    "--strict-mcp-config",
+    "--allowedTools",
+    "Skill",
+    "--tools",
+    "Read,Grep,Glob,Skill",
+];
+
 pub fn batch(
     setup: &Setup,
     assignment: Assignment,
@@ -26,7 +37,12 @@ pub fn batch(
     // Only the stream shows progress, and every answer where there are several.
     let own = [PROGRAM, "-p", "--output-format", "stream-json", "--verbose"].map(String::from);
     let (routing, mut input) = (routing_flags(routing), input.to_string());
-    let mut words = [&own[..], &launch::flags(setup, false)?, &routing].concat();
+    let mut setup = setup.clone();
+    // The lane's own settings are in use by its chat.
+    if let (Assignment::Review, Some(lane)) = (assignment, &mut setup.lane) {
+        lane.folder.push("review");
+    }
+    let mut words = [&own[..], &launch::flags(&setup, false)?, &routing].concat();
     if let Assignment::Write(paths) = assignment {
         words.push("--allowedTools".into());
         words.extend(paths.iter().map(|path| format!("Edit(./{path})")));
@@ -37,6 +53,7 @@ pub fn batch(
                 "{SKILL}implement this lane. Nobody can answer questions. The brief:\n\n{input}"
             )
         }
+        Assignment::Review => words.extend(READ_ONLY.map(String::from)),
         Assignment::Task | Assignment::Write(_) => words.extend(NO_COMMITS.map(String::from)),
     }
     Ok(Batch { words, input, routing: routing.join(" ") })

@@ -51,6 +51,10 @@ pub struct Row {
 }
 
 impl Board {
+    pub fn has_problem(&self, code: &str) -> bool {
+        self.problems.iter().any(|problem| problem.code == code)
+    }
+
     pub fn parse(source: Source, headings: &Headings) -> Self {
         let markdown = Markdown::new(&source);
         let mut reader = Reader {

@@ -2,11 +2,13 @@
 
 mod checkbox;
 mod claims;
+mod excerpt;
 mod outline;
 mod stages;
 mod tables;
 #[cfg(test)]
 mod tests;
+mod verify;
 
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
@@ -60,6 +62,8 @@ pub struct Phase {
     pub entry: Option<Entry>,
     pub has_gate: bool,
     pub gate_waived: bool,
+    /// Commands that must pass before it lands.
+    pub verify: Vec<String>,
     pub problems: Vec<Problem>,
 }
 
@@ -251,6 +255,13 @@ impl Plan {
             let own = self.phases[at].boxes.iter().filter(|checkbox| checkbox.moved_to.is_none());
             own.chain(self.moved_in[at].iter().map(|&(phase, at)| &self.phases[phase].boxes[at]))
         })
+    }
+
+    /// The `**Verify:**` commands of these phases, each once.
+    pub fn verify(&self, phases: &[PhaseId]) -> Vec<String> {
+        let mut seen = HashSet::new();
+        let all = phases.iter().filter_map(|id| self.phase(id)).flat_map(|phase| &phase.verify);
+        all.filter(|command| seen.insert(*command)).cloned().collect()
     }
 
     pub fn progress(&self, id: &PhaseId) -> Progress {

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::checkbox::{BoxReader, after_bullets};
 use super::tables::Table;
-use super::{Checkbox, MAX_PHASES, Phase};
+use super::{Checkbox, MAX_PHASES, Phase, verify};
 use crate::document::headings::Name;
 use crate::document::markdown::{Kind, Line, Markdown};
 use crate::document::words::{after_word, fold, is_dash, label, plain, quoted};
@@ -117,7 +117,7 @@ impl Reader<'_> {
             _ if continues_table && line.text.contains('|') => {
                 self.row(line, &self.boxes.markdown.cells(line.text), false);
             }
-            _ if self.gate_line(line.text) => {}
+            _ if self.gate_line(line.text) || self.verify_line(line) => {}
             _ if continues_item && after_bullets(line.text).is_none() => {
                 self.in_item = true;
                 let stray = self.boxes.has_arrow(line.text);
@@ -194,6 +194,15 @@ impl Reader<'_> {
         opens
     }
 
+    fn verify_line(&mut self, line: &Line) -> bool {
+        match (self.phase(), verify::commands(line.text)) {
+            (Some(phase), Some(Ok(commands))) => phase.verify.extend(commands),
+            (Some(_), Some(Err(message))) => self.warn(&line.span, "unclear-verify", message),
+            _ => return false,
+        }
+        true
+    }
+
     fn vote(&mut self, name: &Name) {
         self.german_lead += match name.language() {
             Some(Language::De) => 1,
@@ -266,7 +275,7 @@ impl Reader<'_> {
                     model_span: 0..0,
                     entry: None,
                     has_gate: false,
-                    gate_waived: false,
+                    gate_waived: false, verify: Vec::new(),
                     problems: Vec::new(),
                 };
                 let level = if is_title { 6 } else { level };

@@ -7,6 +7,7 @@ use crate::forge::{NewPull, Trouble, Which};
 use crate::history::combine::{self, Combined};
 use crate::history::proof;
 use crate::landing::candidate::{Built, Merged, Merging};
+use crate::landing::clearance::is_lanes_word;
 use crate::landing::send_back::send_back;
 use crate::lane::{Event, Feedback, Lane, Run};
 use crate::plans::cache::PlanCache;
@@ -76,7 +77,7 @@ impl Offering<'_> {
         };
         let current = self.store.apply(&run.key(), Event::PassedForPush(self.finish.clone()))?;
         // While the gate ran, the row may have been opened again.
-        if current.finish() != run.finish() {
+        if current.finish() != run.finish() || !is_lanes_word(self.repo, self.store, run)? {
             return Ok(());
         }
         if theirs.as_ref() != Some(&tip) {
@@ -180,6 +181,7 @@ impl Offering<'_> {
         let (branch, base) = (self.branch, &self.upstream.branch);
         if run.is_tasks {
             let (title, body) = &pull_text::of(self.repo, self.store, run)?;
+            let body = &format!("{body}{}", remarks(run));
             return self.upstream.forge.open(&NewPull { branch, base, title, body });
         }
         let plan = PlanCache::new(git, &self.repo.config.headings).one(self.finish, &run.plan)?;
@@ -195,7 +197,7 @@ impl Offering<'_> {
             branch,
             base,
             title: title.trim_end_matches([':', ' ']),
-            body: &format!("{} of `{}`, from lane `{}`.\n{list}", run.label(), run.plan, run.lane),
+            body: &format!("{} of `{}`, from lane `{}`.\n{list}{}", run.label(), run.plan, run.lane, remarks(run)),
         })
     }
 
@@ -244,6 +246,14 @@ impl Offering<'_> {
             }
         })?)
     }
+}
+
+/// What inspection and the reviewer have said, for the pull request's text.
+fn remarks(run: &Run) -> String {
+    let findings: String = run.findings().iter().map(|finding| format!("\n- {finding}")).collect();
+    let findings = Some(findings).filter(|list| !list.is_empty());
+    let review = run.current_review().map(|review| format!("\n\n## Review\n\n{review}"));
+    findings.map(|list| format!("\n\n## Findings\n{list}")).into_iter().chain(review).collect()
 }
 
 fn has_pull(run: &Run, pull: &PullRequest) -> bool {

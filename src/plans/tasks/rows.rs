@@ -88,7 +88,14 @@ fn is_on_base(repo: &Repo, store: &Store, run: &Run, base: &str) -> Result<bool>
     let runs = store.runs(&run.lane)?;
     let mut since = runs.iter().filter(|other| other.started_at >= run.started_at);
     let finish = since.find_map(|other| other.finish());
-    finish.map_or(Ok(false), |finish| proof::is_on_base(repo, &runs, finish, base))
+    let Some(finish) = finish else { return Ok(false) };
+    // Any base holds the content of a row that has changed nothing.
+    match repo.git.merge_base(finish, base)? {
+        Some(shared) if shared != *finish && repo.git.changed(&shared, finish)?.is_empty() => {
+            proof::was_merged(repo, &runs, finish, base)
+        }
+        _ => proof::is_on_base(repo, &runs, finish, base),
+    }
 }
 
 /// Whether no task of the row is open; people may add some after it has finished.

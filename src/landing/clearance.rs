@@ -1,0 +1,40 @@
+//! The last look before a row lands or is pushed: what was decided on a snapshot must still be so.
+
+use super::inspect;
+use crate::error::{Error, Result};
+use crate::lane::{Clearance, Event, Lane, Run};
+use crate::repo::Repo;
+use crate::schedule::Base;
+use crate::store::Store;
+
+/// False if the row has to be judged again first, which is then recorded.
+pub fn holds_for(repo: &Repo, store: &Store, run: &Run, base: &Base) -> Result<bool> {
+    let (Some(finish), Some(inspection)) = (run.finish(), run.inspection()) else { return Ok(false) };
+    if !is_lanes_word(repo, store, run)? {
+        return Ok(false);
+    }
+    // A base that has only grown makes no finding. One that was rewritten can.
+    if inspection.base != base.commit && !repo.git.reaches(&base.commit, &inspection.base)? {
+        inspect::record(repo, store, run, inspect::look(repo, store, run, finish)?)?;
+        return Ok(false);
+    }
+    Ok(run.clearance(repo.config.review.is_some()) == Clearance::Clear)
+}
+
+/// Whether the lane's branch still ends with the finish or, under a later row, builds on it.
+pub fn is_lanes_word(repo: &Repo, store: &Store, run: &Run) -> Result<bool> {
+    let (Some(finish), branch) = (run.finish(), store.existing::<Lane>(&*run.lane)?.branch) else {
+        return Ok(false);
+    };
+    let head = repo.git.commit(&format!("refs/heads/{branch}"))?.ok_or_else(|| {
+        Error::new(format!("its branch {branch} is gone"))
+            .next(format!("`git branch {branch} {finish}` brings it back"))
+    })?;
+    let is_last = store.current_run(&run.lane)?.is_some_and(|last| last.key() == run.key());
+    let holds = head == *finish || (!is_last && repo.git.reaches(&head, finish)?);
+    if !holds && store.existing::<Run>(&run.key())?.finish() == Some(finish) {
+        store.apply(&run.key(), Event::Moved)?;
+        store.note_run(run, "has moved since it finished, and is judged again")?;
+    }
+    Ok(holds)
+}
