@@ -14,6 +14,7 @@ pub mod git;
 pub mod handover;
 pub mod herdr;
 pub mod history;
+pub mod inspection;
 pub mod kit;
 pub mod landing;
 pub mod lane;

@@ -13,7 +13,7 @@ const LAYERS: &[&[&str]] = &[
     &["config"],
     &["lane"],
     &["schedule", "handover"],
-    &["check"],
+    &["check", "inspection"],
     &["sys"],
     &["git", "herdr", "forge", "store", "kit"],
     &["agent"],

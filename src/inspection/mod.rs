@@ -1,0 +1,3 @@
+//! Looks at what a row changed, before it lands.
+
+pub mod weakened;
