@@ -1,3 +1,4 @@
 //! Looks at what a row changed, before it lands.
 
+pub mod scripts;
 pub mod weakened;
