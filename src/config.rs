@@ -107,7 +107,8 @@ impl Default for Config {
             gate: Vec::new(),
             gate_timeout_s: 3600,
             probe_timeout_s: 30,
-            max_repairs: 3, review: None,
+            max_repairs: 3,
+            review: None,
             disposable: Vec::new(),
             agent: AgentSettings::default(),
             handover: Handover {

@@ -9,7 +9,7 @@ use super::exit::{DONE, FAILED};
 use super::{env, look, out};
 use crate::commands::preflight::{self, Options};
 use crate::error::{Context, Result};
-use crate::lane::Watch;
+use crate::lane::{State, Watch};
 use crate::observe::Observer;
 use crate::repo::Repo;
 use crate::report::overview::Overview;
@@ -80,6 +80,12 @@ pub fn dry_run(repo: &Repo, board: &str, options: &Options, args: &Run) -> Resul
     look::show(&overview.report, false)?;
     if !decision.all_merged() {
         out::styled(format_args!("\n{}\n", view::order(&overview, env::style())));
+    }
+    for item in overview.rows.iter().filter(|item| item.entry.state != State::Merged) {
+        let commands = item.entry.verify.iter();
+        commands.for_each(|command| {
+            out::line(format_args!("would verify {} with: {command}", item.name()))
+        });
     }
     actions.iter().for_each(|action| out::line(format_args!("would {action}")));
     Ok(())

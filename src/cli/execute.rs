@@ -11,7 +11,7 @@ use super::open::{open, open_as_operator};
 use super::{
     boards, diagnostics, doctor, env, handover, init, look, out, plans, plugin, run, tasks, top,
 };
-use crate::commands::{approve, clean, merge, restart, send};
+use crate::commands::{approve, clean, diff, merge, reject, restart, send};
 use crate::config::Config;
 use crate::error::Result;
 use crate::repo::{Env, Folder, Repo};
@@ -36,7 +36,10 @@ pub fn main() -> ExitCode {
 /// What to show while a command is silent. A watcher's history is its own progress.
 fn doing(command: &Command) -> Option<&'static str> {
     Some(match command {
-        Command::Status { .. } | Command::Summary(_) | Command::Doctor { .. } => "looking",
+        Command::Status { .. }
+        | Command::Diff { .. }
+        | Command::Summary(_)
+        | Command::Doctor { .. } => "looking",
         Command::Check(_) | Command::Plans(_) | Command::Lanes(_) => "reading",
         Command::Tasks(_) => "working",
         Command::Run(args) if args.dry_run || args.detach => "looking",
@@ -87,17 +90,23 @@ fn execute(command: Command, env: Env) -> Result<u8> {
             )?;
             out::line(format_args!("approved “{}” of {}", approval.name, approval.plan));
         }
-        Command::Merge { lane } => {
+        Command::Diff { lane, json } => {
+            let diff = diff::diff(&open(env)?, &lane)?;
+            out::either(json, &diff, || view::diff(&diff))?
+        }
+        Command::Reject { lane, text } => {
+            out::line(reject::reject(&open_as_operator(env, "reject")?, &lane, &text.join(" "))?)
+        }
+        Command::Merge { lane, accept } => {
             let repo = open_as_operator(env, "merge")?;
-            let removal = merge::merge(&repo, &lane, &mut |landed| out::line(landed))?;
+            let removal = merge::merge(&repo, &lane, accept, &mut |landed| out::line(landed))?;
             removal.iter().for_each(|removal| out::line(view::removal(removal, false)));
         }
         Command::Stop { lane, board } => {
             return run::stop(&open_as_operator(env, "stop lanes")?, lane, board.as_deref());
         }
         Command::Restart { lane } => {
-            restart::restart(&open_as_operator(env, "restart lanes")?, &lane)?;
-            out::line(format_args!("restarted {lane}"));
+            out::line(restart::restart(&open_as_operator(env, "restart lanes")?, &lane)?)
         }
         Command::Clean { dry_run, json } => {
             let removals = clean::clean(&open_as_operator(env, "clean")?, dry_run)?;

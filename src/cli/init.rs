@@ -16,7 +16,8 @@ pub fn init(mut repo: Repo, args: Init) -> Result<u8> {
         return check(&repo, args.json);
     }
     refuse_workers(&repo, "set a project up")?;
-    let choices = Choices { merge: args.merge, permission_mode: args.permission_mode };
+    let choices =
+        Choices { merge: args.merge, review: args.review, permission_mode: args.permission_mode };
     init::configure(&mut repo, &choices)?.iter().for_each(out::line);
     let files = init::install(&repo)?;
     describe(&files, "wrote", "updated");

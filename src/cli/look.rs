@@ -76,9 +76,7 @@ pub fn wait(repo: Repo, args: &Wait) -> Result<u8> {
                     matches!(row.state, State::Starting | State::Working | State::Merging)
                 });
             if !report.watched && !works && sys::now() - started > SECOND {
-                break Err(
-                    Error::new("nothing moves, because no watcher runs").next("herdlane run")
-                );
+                break Err(Error::new("nothing moves, because no watcher runs").next(report.run));
             }
         }
         if args.timeout.is_some_and(|seconds| sys::now() - started >= i64::from(seconds) * SECOND) {

@@ -142,6 +142,6 @@ fn outcome((mut child, mut printed): (Child, File)) -> Result<String> {
     printed.rewind()?;
     let printed = io::read_to_string(printed)?;
     let said = printed.lines().skip_while(|line| line.starts_with("warning: "));
-    let said = said.collect::<Vec<_>>().join("\n").replace("\n  next:", ";");
-    if status.success() { Ok(said) } else { Err(Error::new(said)) }
+    let said = said.collect::<Vec<_>>().join("\n");
+    if status.success() { Ok(said) } else { Err(Error::new(said.replace("\n  next:", ";"))) }
 }

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::agent::Agents;
 use crate::config::{self, Config, Merge};
-use crate::document::{MAX_BYTES, Source};
+use crate::document::{self, MAX_BYTES, Source};
 use crate::error::{Error, Result};
 use crate::kit::{self, Standing};
 use crate::repo::Repo;
@@ -16,6 +16,8 @@ use crate::sys::files;
 #[derive(Default)]
 pub struct Choices {
     pub merge: Option<Merge>,
+    /// The reviewer's model.
+    pub review: Option<String>,
     pub permission_mode: Option<String>,
 }
 
@@ -86,6 +88,12 @@ pub fn configure(repo: &mut Repo, choices: &Choices) -> Result<Vec<String>> {
             (merge, config::with_value(&text, None, "merge", &merge.to_string()));
         done.push(format!("set merge: {merge}"));
     }
+    if let Some(model) = &choices.review {
+        let model = document::model(model).map_err(Error::new)?;
+        text = config::with_value(&text, Some("review"), "model", &model);
+        done.push(format!("set review.model: {model}"));
+        wanted.review.get_or_insert_default().model = Some(model);
+    }
     if let Some(mode) = &choices.permission_mode {
         wanted.agent.permission_mode = Some(mode.clone());
         text = config::with_value(&text, Some("agent"), "permission_mode", mode);
@@ -95,7 +103,7 @@ pub fn configure(repo: &mut Repo, choices: &Choices) -> Result<Vec<String>> {
         .is_ok_and(|(read, _)| read == wanted)
     {
         return Err(Error::new(format!("{} has a layout that herdlane cannot edit", config::FILE))
-            .next("set `merge` and `agent.permission_mode` there by hand"));
+            .next("set the key there by hand"));
     }
     files::write(&repo.checkout().join(config::FILE), source.encode(&text))?;
     repo.reload_config()?;

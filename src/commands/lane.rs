@@ -3,6 +3,7 @@
 use crate::error::{Error, Result};
 use crate::lane::{Lane, Run, SECOND, Worker};
 use crate::repo::Repo;
+use crate::schedule::{self, Snapshot};
 use crate::store::Store;
 use crate::sys::Lock;
 use crate::{pane, text};
@@ -44,6 +45,28 @@ pub fn hold(repo: &Repo, name: &str) -> Result<(Store, Lock, Lane, Run)> {
     })?;
     let lane = named(&store, &name)?;
     Ok((store, job, lane, run))
+}
+
+/// The lane's finished rows, oldest first. There is at least one.
+pub fn finished<'a>(snapshot: &'a Snapshot, lane: &str) -> Result<Vec<&'a Run>> {
+    let runs = snapshot.runs.iter().filter(|run| run.lane == lane && run.finished().is_some());
+    let finished: Vec<&Run> = runs.collect();
+    if !finished.is_empty() {
+        return Ok(finished);
+    }
+    let outcomes = schedule::decide(snapshot).outcomes;
+    let latest =
+        outcomes.iter().rfind(|outcome| outcome.run.as_ref().is_some_and(|run| run.lane == lane));
+    let state = latest.map(|outcome| {
+        let reason = outcome.reason.as_ref().map(|reason| format!(" ({reason})"));
+        format!(": it is {}{}", outcome.state, reason.unwrap_or_default())
+    });
+    Err(Error::new(format!("lane {lane} has no finished row{}", state.unwrap_or_default())))
+}
+
+pub fn changed_meanwhile(run: &Run) -> Error {
+    Error::new(format!("{} has changed while this command ran", run.label()))
+        .next("see `herdlane status`")
 }
 
 pub fn worker(repo: &Repo, lane: &Lane) -> Worker {

@@ -1,10 +1,11 @@
 //! `herdlane merge`.
 
-use super::lane;
+use super::clearing::{self, Word};
+use super::{lane, reverted};
 use crate::config::Merge;
 use crate::error::{Error, Result};
 use crate::landing::{gate, land};
-use crate::lane::{Event, Feedback, Halt, Lane, Run};
+use crate::lane::{Clearance, Event, Feedback, Halt, Lane, Run};
 use crate::repo::Repo;
 use crate::schedule::{self, Action, Snapshot};
 use crate::store::Store;
@@ -13,28 +14,84 @@ use crate::watcher::record::settle;
 use crate::workspace::remove::{self, Removal};
 
 /// Lands the lane's finished rows in order; `tell` hears of each. With no watcher to do it, then cleans up.
-pub fn merge(repo: &Repo, name: &str, tell: &mut dyn FnMut(&str)) -> Result<Option<Removal>> {
+/// `accept`: also those that are held.
+pub fn merge(
+    repo: &Repo,
+    name: &str,
+    accept: bool,
+    tell: &mut dyn FnMut(&str),
+) -> Result<Option<Removal>> {
+    if accept && let Some(said) = reverted::find(repo, name)?.and_then(|row| row.accept(repo)) {
+        return said.map(|said| tell(&said)).map(|()| None);
+    }
     let lane = lane::named(&repo.own.reading_store()?, name)?;
     let store = repo.own.store()?;
     let snapshot = settle(repo, &store, &lane.board)?;
-    let is_finished = |run: &&Run| run.lane == lane.name && run.is_live() && run.finish().is_some();
-    let finished: Vec<&Run> = snapshot.runs.iter().filter(is_finished).collect();
-    if finished.is_empty() {
-        return Err(nothing_finished(&snapshot, &lane.name));
+    let (under, mut cleared) = (&repo.under(&snapshot.watch), Vec::new());
+    let (finished, is_shown) = as_shown(&snapshot, &lane)?;
+    let word = match (accept, is_shown) {
+        (false, _) => Word::None,
+        (true, false) => Word::Accept,
+        (true, true) => Word::AcceptShown,
+    };
+    // The rows before one that is held still land.
+    let all_clear = finished.into_iter().try_for_each(|run| {
+        let now = clearing::clear(under, &store, run, word, tell)?;
+        match now.finish() == run.finish() {
+            true => cleared.push(now),
+            false => return Err(went_back(repo, &store, run).unwrap_or_else(|error| error)),
+        }
+        Ok(())
+    });
+    repo.own.wake_watchers();
+    let removal = match cleared.is_empty() {
+        true => None,
+        false => land_rows(repo, &store, &snapshot, &lane, &cleared, tell)?,
+    };
+    all_clear.map(|()| removal)
+}
+
+/// The finished rows, but none beyond what `diff` has shown, and whether it has shown them.
+fn as_shown<'a>(snapshot: &'a Snapshot, lane: &Lane) -> Result<(Vec<&'a Run>, bool)> {
+    let mut finished = lane::finished(snapshot, &lane.name)?;
+    let was_shown = |run: &Run| run.finish().is_some() && run.finish() == lane.shown.as_ref();
+    match finished.iter().rposition(|run| was_shown(run)) {
+        Some(last) => finished.truncate(last + 1),
+        None if lane.shown.is_none() || snapshot.runs.iter().any(was_shown) => {
+            return Ok((finished, false));
+        }
+        None => {
+            return Err(Error::new(format!(
+                "lane {} has changed since `herdlane diff` showed it",
+                lane.name
+            ))
+            .next(format!("herdlane diff {}", lane.name)));
+        }
     }
+    Ok((finished, true))
+}
+
+fn land_rows(
+    repo: &Repo,
+    store: &Store,
+    snapshot: &Snapshot,
+    lane: &Lane,
+    finished: &[Run],
+    tell: &mut dyn FnMut(&str),
+) -> Result<Option<Removal>> {
     store.atomically(|| {
         let mut wanted = finished.iter().filter_map(|run| Some((run.key(), run.finish()?.clone())));
         wanted.try_for_each(|(key, finish)| store.apply(&key, Event::MergeWanted(finish)).map(drop))
     })?;
     if snapshot.config.merge == Merge::Pr {
-        let answer = request_pull(repo, &store, finished[0]);
+        let answer = request_pull(repo, store, &finished[0]);
         repo.own.wake_watchers();
         return answer.map(|answer| tell(&answer)).map(|()| None);
     }
     let mut untold = Vec::new();
     for run in finished {
         untold.push(run.label());
-        if !repo.config.gate.is_empty() {
+        if !snapshot.config.gate.is_empty() {
             let log = repo.own.lane(&lane.name).join(gate::LOG);
             tell(&format!(
                 "{} {} goes to the gate, which writes {}",
@@ -43,7 +100,7 @@ pub fn merge(repo: &Repo, name: &str, tell: &mut dyn FnMut(&str)) -> Result<Opti
                 log.display()
             ));
         }
-        if see_through(repo, &store, &lane, run)? {
+        if see_through(repo, store, lane, run)? {
             for label in untold.drain(..) {
                 tell(&format!("{} {label} is merged into {}", lane.name, snapshot.base.branch));
             }
@@ -52,7 +109,7 @@ pub fn merge(repo: &Repo, name: &str, tell: &mut dyn FnMut(&str)) -> Result<Opti
     repo.own.wake_watchers();
     let done = Action::Clean(lane.name.clone());
     if repo.own.is_watched(&lane.board)?
-        || !schedule::decide(&settle(repo, &store, &lane.board)?).actions.contains(&done)
+        || !schedule::decide(&settle(repo, store, &lane.board)?).actions.contains(&done)
     {
         return Ok(None);
     }
@@ -74,35 +131,43 @@ fn see_through(repo: &Repo, store: &Store, lane: &Lane, run: &Run) -> Result<boo
                     blocked.why
                 )));
             }
-            _ if current.finish() == run.finish() => land::land(repo, lock, &current)?,
+            _ if current.finish() == run.finish() => land_if_clear(repo, store, lock, &current)?,
             _ => {
-                let mut runs = store.runs(&lane.name)?;
+                let runs = store.runs(&lane.name)?;
                 if runs
                     .iter()
                     .any(|later| later.started_at > run.started_at && later.is_merge_wanted())
                 {
                     return Ok(false);
                 }
-                let is_watched = repo.own.is_watched(&lane.board)?;
-                return Err(sent_back(lane, run, runs.pop().unwrap_or(current), is_watched));
+                return Err(went_back(repo, store, run)?);
             }
         }
     }
 }
 
-/// `last`: the lane's newest run, which has the feedback.
-fn sent_back(lane: &Lane, run: &Run, last: Run, is_watched: bool) -> Error {
-    let (label, name) = (run.label(), &lane.name);
-    if let Some(Halt::Failed(why)) = &last.halt {
-        return Error::new(format!("{label} has failed: {why}"))
-            .next(format!("herdlane restart {name}"));
+/// A base that was rewritten meanwhile can have brought a finding.
+fn land_if_clear(repo: &Repo, store: &Store, lock: Lock, run: &Run) -> Result<()> {
+    match run.clearance(repo.under(&store.watch(&run.board)?).config.review.is_some()) {
+        Clearance::Clear => land::land(repo, lock, run),
+        Clearance::Held { causes, binding } => Err(clearing::held(run, causes, binding)),
+        Clearance::Uninspected | Clearance::Unreviewed(_) => Err(lane::changed_meanwhile(run)),
     }
-    let start = if is_watched { "" } else { "`herdlane run` starts the repair; " };
-    Error::new(format!(
-        "{label} went back to its lane. {}",
-        last.feedback().map_or("", Feedback::text)
-    ))
-    .next(format!("{start}merge again when {name} is ready"))
+}
+
+/// Why `run` has lost its finish.
+fn went_back(repo: &Repo, store: &Store, run: &Run) -> Result<Error> {
+    let (label, name) = (run.label(), &run.lane);
+    let last = store.current_run(name)?.unwrap_or_default();
+    if let Some(Halt::Failed(why)) = &last.halt {
+        return Ok(Error::new(format!("{label} has failed: {why}"))
+            .next(format!("herdlane restart {name}")));
+    }
+    let Some(feedback) = last.feedback() else { return Ok(lane::changed_meanwhile(run)) };
+    let start = format!("`{}` starts the repair; ", store.watch(&run.board)?.command(&run.board));
+    let start = if repo.own.is_watched(&run.board)? { "" } else { &start };
+    Ok(Error::new(format!("{label} went back to its lane. {}", feedback.text()))
+        .next(format!("{start}merge again when {name} is ready")))
 }
 
 /// Sees to it now that the row has an open pull request, and names that.
@@ -112,7 +177,7 @@ fn request_pull(repo: &Repo, store: &Store, run: &Run) -> Result<String> {
         let lock = Lock::wait(&repo.own.merge_lock())?;
         let current: Run = store.existing(&run.key())?;
         if current.is_merge_wanted() && current.blocked().is_none() {
-            land::land(repo, lock, &current)?;
+            land_if_clear(repo, store, lock, &current)?;
         }
     }
     let (run, outage) =
@@ -128,15 +193,4 @@ fn request_pull(repo: &Repo, store: &Store, run: &Run) -> Result<String> {
         _ => outage.map_or("the base keeps moving".into(), |outage| outage.why),
     };
     Err(Error::new(format!("{} is not pushed: {why}", run.label())))
-}
-
-fn nothing_finished(snapshot: &Snapshot, lane: &str) -> Error {
-    let outcomes = schedule::decide(snapshot).outcomes;
-    let latest =
-        outcomes.iter().rfind(|outcome| outcome.run.as_ref().is_some_and(|run| run.lane == lane));
-    let state = latest.map(|outcome| {
-        let reason = outcome.reason.as_ref().map(|reason| format!(" ({reason})"));
-        format!(": it is {}{}", outcome.state, reason.unwrap_or_default())
-    });
-    Error::new(format!("lane {lane} has no finished row{}", state.unwrap_or_default()))
 }

@@ -2,14 +2,15 @@
 
 use std::collections::BTreeSet;
 
+use super::terms;
 use crate::config::Merge;
 use crate::error::{Error, Result};
 use crate::herdr::Herdr;
 use crate::landing::{land, pull_request};
-use crate::lane::{Coordinator, Reason, State, Watch};
+use crate::lane::{Coordinator, Reason, Run, State, Watch};
 use crate::observe::{Depth, Observer};
 use crate::plans::docs_branch;
-use crate::repo::{Env, Repo};
+use crate::repo::{DISPLACED, Env, Repo};
 use crate::schedule::{self, Snapshot};
 use crate::store::Store;
 use crate::sys::process;
@@ -23,12 +24,33 @@ pub struct Options {
 }
 
 impl Options {
-    fn apply(&self, repo: &Repo, watch: &mut Watch) {
-        watch.merge = self.merge;
-        watch.permission_mode = self.permission_mode.clone();
+    /// The board's record as these options leave it, and what to tell of its terms.
+    fn watch(&self, repo: &Repo, store: &Store, board: &str) -> Result<(Watch, Vec<String>)> {
+        let mut watch = store.watch(board)?;
+        let is_live = |run: &Run| run.board == board && run.is_live();
+        if watch.is_over || (watch.terms.is_none() && !store.all()?.iter().any(is_live)) {
+            (watch.terms, watch.merge, watch.permission_mode) = (None, None, None);
+        }
+        let old = watch.terms.clone();
+        let mut notes = Vec::from_iter(terms::take_over(repo, store, board, &mut watch)?);
+        // An option holds until a person gives another, or changes its key in the config.
+        if let Some((old, new)) = old.zip(watch.terms.as_ref()) {
+            watch.merge.take_if(|_| old.merge != new.merge);
+            watch
+                .permission_mode
+                .take_if(|_| old.agent.permission_mode != new.agent.permission_mode);
+        }
+        let merge = watch.merge.filter(|_| self.merge.is_none()).map(|it| format!("--merge {it}"));
+        let mode = watch.permission_mode.iter().filter(|_| self.permission_mode.is_none());
+        let kept = merge.into_iter().chain(mode.map(|mode| format!("--permission-mode {mode}")));
+        notes.extend(
+            kept.map(|option| format!("the board keeps {option}, with which it was started")),
+        );
+        watch.merge = self.merge.or(watch.merge);
+        watch.permission_mode = self.permission_mode.clone().or(watch.permission_mode);
         watch.socket = (!self.headless).then(|| repo.env.socket.clone());
-        watch.coordinator =
-            coordinator(repo).filter(|_| !self.headless).or(watch.coordinator.take());
+        watch.coordinator = coordinator(repo).filter(|_| !self.headless).or(watch.coordinator);
+        Ok((Watch { is_over: false, ..watch }, notes))
     }
 }
 
@@ -39,8 +61,7 @@ fn coordinator(repo: &Repo) -> Option<Coordinator> {
 /// The board as a watcher with these options would see it. No file, branch or record is written.
 pub fn preview(repo: &Repo, board: &str, options: &Options) -> Result<Snapshot> {
     let store = repo.own.reading_store()?;
-    let mut watch: Watch = store.watch(board)?;
-    options.apply(repo, &mut watch);
+    let (mut watch, _) = options.watch(repo, &store, board)?;
     if options.docs_branch {
         let without = preview(repo, board, &Options { docs_branch: false, ..options.clone() })?;
         watch.docs = docs_branch::commit(repo, &without, true)?;
@@ -60,7 +81,7 @@ pub fn prepare(repo: &Repo, board: &str, options: &Options) -> Result<Vec<String
         let again = format!("herdlane tasks run {}", crate::text::quoted(board));
         return Err(Error::new(format!("{board} is a task plan, and no board")).next(again));
     }
-    let chosen = repo.under(&Watch { merge: options.merge, ..Watch::default() });
+    let chosen = repo.under(&options.watch(repo, &repo.own.reading_store()?, board)?.0);
     let offline =
         if chosen.config.merge == Merge::Pr { pull_request::greet(&chosen)? } else { None };
     let snapshot = preview(repo, board, &Options { docs_branch: false, ..options.clone() })?;
@@ -93,7 +114,7 @@ pub fn prepare(repo: &Repo, board: &str, options: &Options) -> Result<Vec<String
         return Err((*problem).clone().into());
     }
     if !decision.all_merged() {
-        require_programs(repo, options)?;
+        require_programs(&chosen, options)?;
     }
     let docs = if options.docs_branch {
         docs_branch::commit(repo, &snapshot, false)?
@@ -107,10 +128,14 @@ pub fn prepare(repo: &Repo, board: &str, options: &Options) -> Result<Vec<String
     }));
     let store = repo.own.store()?;
     land::end_pauses(&store, board)?;
-    store.update_or_add(board, |watch: &mut Watch| {
-        options.apply(repo, watch);
-        watch.docs = docs;
-        watch.contact = Default::default();
+    if !snapshot.board.has_problem(DISPLACED) {
+        repo.keep(&store, board, board, &snapshot.board.source.text)?;
+    }
+    store.atomically(|| {
+        let watch =
+            Watch { docs, contact: Default::default(), ..options.watch(repo, &store, board)?.0 };
+        terms::record(repo, &store, board, &watch)?;
+        store.put(board, &watch)
     })?;
     Ok(warnings)
 }
@@ -118,12 +143,7 @@ pub fn prepare(repo: &Repo, board: &str, options: &Options) -> Result<Vec<String
 /// Tells a running watcher of a new coordinator, and of the options that were given.
 pub fn rejoin(repo: &Repo, store: &Store, board: &str, options: &Options) -> Result<Vec<String>> {
     let watch: Watch = store.watch(board)?;
-    let kept = Options {
-        merge: options.merge.or(watch.merge),
-        permission_mode: options.permission_mode.clone().or(watch.permission_mode),
-        headless: watch.socket.is_none(),
-        docs_branch: options.docs_branch,
-    };
+    let kept = Options { headless: watch.socket.is_none(), ..options.clone() };
     let repo = Repo {
         env: Env { socket: watch.socket.unwrap_or_default(), ..repo.env.clone() },
         ..repo.clone()
@@ -152,7 +172,13 @@ fn require_programs(repo: &Repo, options: &Options) -> Result<()> {
 
 pub fn warnings(repo: &Repo, snapshot: &Snapshot, options: &Options) -> Result<Vec<String>> {
     let (base, refs) = (&snapshot.base, repo.git.refs()?);
-    let mut warnings = Vec::new();
+    let (_, mut warnings) = options.watch(repo, &repo.own.reading_store()?, snapshot.path())?;
+    for node in snapshot.graph.nodes.iter().filter(|node| !node.done) {
+        let phases = node.phases.iter().filter_map(|id| snapshot.plan(&node.plan)?.phase(id));
+        let unclear =
+            phases.flat_map(|phase| &phase.problems).filter(|it| it.code == "unclear-verify");
+        warnings.extend(unclear.map(|it| format!("{}:{}: {}", it.file, it.line, it.message)));
+    }
     if snapshot.config.merge == Merge::Auto && snapshot.config.gate.is_empty() {
         warnings.push("rows merge untested: `merge: auto` has no `gate` in .herdlane.yaml".into());
     }

@@ -1,16 +1,31 @@
 //! `herdlane restart`.
 
 use super::lane::{self, hold};
+use super::reverted;
 use crate::error::{Error, Result};
-use crate::lane::{Event, Halt, Run, Worker};
+use crate::lane::{Clearance, Event, Halt, Run, Worker};
 use crate::observe::{Depth, Observer};
 use crate::repo::Repo;
 use crate::worker;
 use crate::workspace::remove;
 
-/// Starts the lane's worker again, in its own chat where there is one.
-pub fn restart(repo: &Repo, name: &str) -> Result<()> {
+/// Starts the lane's worker again, in its own chat where there is one. A held row is judged again,
+/// and a reverted one done again. Returns what to say.
+pub fn restart(repo: &Repo, name: &str) -> Result<String> {
+    let is_at_work = repo
+        .own
+        .reading_store()?
+        .current_run(&name.to_lowercase())?
+        .is_some_and(|run| run.is_live());
+    if !is_at_work && let Some(reverted) = reverted::find(repo, name)? {
+        return reverted.redo(repo, None);
+    }
     let (store, job, lane, run) = hold(repo, name)?;
+    if matches!(run.clearance(false), Clearance::Held { .. }) {
+        store.apply(&run.key(), Event::Reconsidered)?;
+        repo.own.wake_watchers();
+        return Ok(format!("{} {} is judged again", lane.name, run.label()));
+    }
     if run.finish().is_some() {
         return Err(Error::new(format!("{} is finished", run.label()))
             .next(format!("`herdlane send {name} TEXT` opens it again")));
@@ -29,6 +44,6 @@ pub fn restart(repo: &Repo, name: &str) -> Result<()> {
     repo.own.wake_watchers();
     match store.get::<Run>(&run.key())?.and_then(|run| run.halt) {
         Some(Halt::Failed(why)) => Err(Error::new(why)),
-        _ => Ok(()),
+        _ => Ok(format!("restarted {name}")),
     }
 }

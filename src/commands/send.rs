@@ -4,18 +4,24 @@ use super::lane::{self, hold};
 use crate::agent::Line;
 use crate::error::{Error, Result};
 use crate::handover::{self, Timeouts};
-use crate::lane::{Event, SECOND, Worker, WorkerKind};
+use crate::lane::{Event, Lane, SECOND, Worker, WorkerKind, joined, send_back};
 use crate::pane::{self, Machine, Message};
 use crate::repo::Repo;
 use crate::{sys, text};
 
-/// Types the text into the lane's chat, or hands it over through `brief`. A finished row is opened again.
+/// Types the text into the lane's chat, or hands it over through `brief`. The lane's finished rows are opened
+/// again, also those under a running one, since the message may ask for a fix to them.
 pub fn send(repo: &Repo, name: &str, words: &str) -> Result<&'static str> {
     let (store, job, lane, run) = hold(repo, name)?;
     let (agent, apply) = (repo.env.agent(), |event| store.apply(&run.key(), event));
     let record = |event| {
-        apply(event)
-            .and_then(|_| store.note_lane(&lane, &format!("message: {}", text::line(words, 300))))
+        store.atomically(|| {
+            let runs = store.runs(&lane.name)?;
+            let oldest = runs.iter().find(|run| run.is_live()).unwrap_or(&run);
+            store.apply_all(send_back(&runs, oldest, event))?;
+            store.update(&*lane.name, |lane: &mut Lane| lane.shown = None)?;
+            store.note_lane(&lane, &format!("message: {}", text::line(words, 300)))
+        })
     };
     if lane.launch.as_ref().is_some_and(|launch| launch.kind != WorkerKind::Interactive) {
         record(Event::MessageQueued(words.into()))?;
@@ -42,7 +48,7 @@ pub fn send(repo: &Repo, name: &str, words: &str) -> Result<&'static str> {
     }
     let line = handover::check_line(&agent.say(Line::Prose(words)));
     if line.is_err() {
-        apply(Event::MessageKept(Some(words.into())))?;
+        apply(Event::MessageKept(Some(joined(run.message.as_deref(), words.into()))))?;
     }
     let message = Message {
         id: None,

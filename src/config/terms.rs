@@ -32,7 +32,18 @@ impl Config {
     pub fn under(&self, terms: &Terms) -> Self {
         let Terms { base, merge, squash, setup, gate, max_repairs, review, agent, headings } =
             terms.clone();
-        Self { base, merge, squash, setup, gate, max_repairs, review, agent, headings, ..self.clone() }
+        Self {
+            base,
+            merge,
+            squash,
+            setup,
+            gate,
+            max_repairs,
+            review,
+            agent,
+            headings,
+            ..self.clone()
+        }
     }
 }
 

@@ -92,14 +92,22 @@ impl Git {
     /// The commits that `git revert` has undone in `tip` since `known`, and that no later revert has brought back.
     pub fn reverted(&self, tip: &str, known: &[&str]) -> Result<HashSet<CommitId>> {
         const WORDS: &str = "This reverts commit ";
-        let list = ["rev-list", "--topo-order", "--no-commit-header", "--format=%x00%H %B", "--grep", WORDS];
+        let list = [
+            "rev-list",
+            "--topo-order",
+            "--no-commit-header",
+            "--format=%x00%H %B",
+            "--grep",
+            WORDS,
+        ];
         let mut reverted = HashSet::new();
         for (commit, message) in
             self.walk(&list, tip, known)?.split('\0').filter_map(|entry| entry.split_once(' '))
         {
             if !reverted.contains(&CommitId::from(commit)) {
                 let named = message.split(WORDS).skip(1);
-                let ids = named.filter_map(|rest| rest.split(|c: char| !c.is_ascii_hexdigit()).next());
+                let ids =
+                    named.filter_map(|rest| rest.split(|c: char| !c.is_ascii_hexdigit()).next());
                 reverted.extend(ids.map(CommitId::from));
             }
         }
@@ -109,7 +117,8 @@ impl Git {
     /// The folders that `commit` declares as submodules.
     pub fn submodules(&self, commit: &str) -> Result<Vec<String>> {
         let Some(blob) = self.blob_id(commit, ".gitmodules")? else { return Ok(Vec::new()) };
-        let found = self.ask(["config", "-z", "--blob", &blob, "--get-regexp", r"^submodule\..*\.path$"])?;
+        let found =
+            self.ask(["config", "-z", "--blob", &blob, "--get-regexp", r"^submodule\..*\.path$"])?;
         let entries = found.iter().flat_map(|found| found.split('\0'));
         Ok(entries.filter_map(|entry| Some(entry.split_once('\n')?.1.into())).collect())
     }

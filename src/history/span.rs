@@ -27,7 +27,13 @@ pub fn landing_with(store: &Store, run: &Run) -> Result<Vec<Run>> {
 }
 
 impl Span {
-    pub fn of(repo: &Repo, store: &Store, run: &Run, finish: &CommitId, base: &CommitId) -> Result<Self> {
+    pub fn of(
+        repo: &Repo,
+        store: &Store,
+        run: &Run,
+        finish: &CommitId,
+        base: &CommitId,
+    ) -> Result<Self> {
         let (git, watch, runs) = (&repo.git, store.watch(&run.board)?, landing_with(store, run)?);
         let mut known = vec![base.clone()];
         known.extend(proof::squashed(repo, store, &run.lane, finish, base)?);

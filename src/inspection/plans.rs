@@ -18,7 +18,8 @@ fn pair<'a>(old: &'a Phase, new: &'a Phase) -> (Vec<Option<&'a Checkbox>>, Vec<&
     added.sort_by_key(|item| item.line);
     for (item, found) in old.boxes.iter().zip(&mut found).filter(|pair| pair.1.is_none()) {
         let words = item.text.trim_end_matches('.');
-        *found = added.iter().position(|new| new.text.starts_with(words)).map(|at| added.remove(at));
+        *found =
+            added.iter().position(|new| new.text.starts_with(words)).map(|at| added.remove(at));
     }
     (found, added)
 }
@@ -33,20 +34,28 @@ pub fn rules_changed(before: &Plan, after: &Plan, own: &[PhaseId]) -> Vec<String
             found.push(format!("P{id} is removed"));
             continue;
         };
-        let [was, is] = [old, new].map(|it| it.entry.as_ref().map(|it| (&it.needs, &it.writes, &it.markers)));
+        let [was, is] =
+            [old, new].map(|it| it.entry.as_ref().map(|it| (&it.needs, &it.writes, &it.markers)));
         let parts = [
             ("dependencies or writes", was != is),
             ("model", old.model != new.model),
             ("Verify commands", old.verify != new.verify),
         ];
-        found.extend(parts.iter().filter(|it| it.1).map(|(part, _)| format!("P{id} has other {part}")));
+        found.extend(
+            parts.iter().filter(|it| it.1).map(|(part, _)| format!("P{id} has other {part}")),
+        );
         let (kept, added) = pair(old, new);
         for (item, now) in old.boxes.iter().zip(kept) {
             let is_own = own.contains(item.moved_to.as_ref().unwrap_or(id));
             match now {
                 None => found.push(format!("{} of P{id} is removed or reworded", named(item))),
-                Some(now) if is_own || (now.ticked, &now.moved_to, &now.text) == (item.ticked, &item.moved_to, &item.text) => {}
-                Some(_) => found.push(format!("{} of P{id} is another row's, and is changed", named(item))),
+                Some(now)
+                    if is_own
+                        || (now.ticked, &now.moved_to, &now.text)
+                            == (item.ticked, &item.moved_to, &item.text) => {}
+                Some(_) => {
+                    found.push(format!("{} of P{id} is another row's, and is changed", named(item)))
+                }
             }
         }
         let added = added.into_iter().filter(|_| !own.contains(id));
@@ -67,7 +76,8 @@ pub fn moved_away(
         for (item, now) in old.boxes.iter().zip(pair(old, new).0) {
             let owner = item.moved_to.as_ref().unwrap_or(&old.id);
             let Some(now) = now.filter(|_| own.contains(owner) && !item.ticked) else { continue };
-            let gone_to = Some(now.moved_to.as_ref().unwrap_or(&old.id)).filter(|to| !own.contains(to));
+            let gone_to =
+                Some(now.moved_to.as_ref().unwrap_or(&old.id)).filter(|to| !own.contains(to));
             if !item.in_gate {
                 let (all, gone) = tasks.entry(owner).or_default();
                 (*all, *gone) = (*all + 1, *gone + usize::from(gone_to.is_some()));

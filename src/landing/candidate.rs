@@ -43,23 +43,23 @@ impl<'a> Merging<'a> {
     /// The commit, past the user's hooks and the gate. `docs`: documents that it is to bring along.
     pub fn commit(&self, finish: &CommitId, docs: Option<&Docs>) -> Built {
         let (git, run, base) = (&self.repo.git, self.run, &*self.base.commit);
-                let tip = match self.with_docs(finish, docs)? {
+        let tip = match self.with_docs(finish, docs)? {
             Ok(tip) => tip,
             feedback => return Ok(feedback),
         };
-let Merged { tip, tree, ours } = match self.merge(&tip)? {
+        let Merged { tip, tree, ours } = match self.merge(&tip)? {
             Ok(merged) => merged,
             Err(feedback) => return Ok(Err(feedback)),
         };
         // A task plan that lands on the branch that it was cut from gives that one commit for each task.
-        let in_place = self.store.watch(&run.board)?.base.is_some();
-        if in_place && git.is_ancestor(base, &tip)? {
+        let lands_on_own_branch = self.store.watch(&run.board)?.base.is_some();
+        if lands_on_own_branch && git.is_ancestor(base, &tip)? {
             return Ok(self
                 .gate(&NewCommit { tree: &tree, parents: &[&tip], message: None })?
                 .and(Ok(tip)));
         }
         let row = format!("{} of {}", run.label(), run.plan);
-        let (parents, message) = match self.repo.config.squash && !in_place {
+        let (parents, message) = match self.repo.config.squash && !lands_on_own_branch {
             // The lane's own words have passed the user's commit-msg hook, and its branch will go.
             true => {
                 let known = [&*ours].into_iter().chain(docs.map(|docs| &*docs.commit));
@@ -91,7 +91,9 @@ let Merged { tip, tree, ours } = match self.merge(&tip)? {
         };
         let message = format!("Merge branch '{}' into {}", docs.branch, self.lane.branch);
         match combine(self.repo, finish, &docs.commit)? {
-            Combined::Tree(tree) => git.commit_tree(&tree, &[finish, &docs.commit], &message).map(Ok),
+            Combined::Tree(tree) => {
+                git.commit_tree(&tree, &[finish, &docs.commit], &message).map(Ok)
+            }
             Combined::Conflict(paths) => Ok(Err(Feedback::Fix(conflict(&docs.branch, &paths)))),
         }
     }
@@ -143,7 +145,7 @@ let Merged { tip, tree, ours } = match self.merge(&tip)? {
         }))
     }
 
-        /// The `**Verify:**` commands of the rows that land, by the person's plan.
+    /// The `**Verify:**` commands of the rows that land, by the person's plan.
     fn verify(&self) -> Result<Vec<String>> {
         let Self { repo, store, run, base, .. } = *self;
         let docs = docs_branch::pending(repo, &store.watch(&run.board)?, &store.all()?, base)?;
@@ -155,7 +157,7 @@ let Merged { tip, tree, ours } = match self.merge(&tip)? {
         Ok(commands)
     }
 
-/// A failure that the base has by itself is an error, so the merge waits and no agent is troubled.
+    /// A failure that the base has by itself is an error, so the merge waits and no agent is troubled.
     fn gate(&self, new: &NewCommit) -> Built {
         let (repo, name, base) = (self.repo, self.base.name(), &self.base.commit);
         let failure = match gate::pass(repo, &self.lane, new, &self.verify()?)? {

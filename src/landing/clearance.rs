@@ -9,7 +9,9 @@ use crate::store::Store;
 
 /// False if the row has to be judged again first, which is then recorded.
 pub fn holds_for(repo: &Repo, store: &Store, run: &Run, base: &Base) -> Result<bool> {
-    let (Some(finish), Some(inspection)) = (run.finish(), run.inspection()) else { return Ok(false) };
+    let (Some(finish), Some(inspection)) = (run.finish(), run.inspection()) else {
+        return Ok(false);
+    };
     if !is_lanes_word(repo, store, run)? {
         return Ok(false);
     }

@@ -13,7 +13,12 @@ pub fn send_back(repo: &Repo, store: &Store, run: &Run, feedback: Feedback) -> R
 }
 
 /// Applies what `decide` makes of the lane's runs. If that opens `run` again, the history says `why`.
-pub fn with(store: &Store, run: &Run, why: &str, decide: impl FnOnce(&[Run]) -> Events) -> Result<()> {
+pub fn with(
+    store: &Store,
+    run: &Run,
+    why: &str,
+    decide: impl FnOnce(&[Run]) -> Events,
+) -> Result<()> {
     store.atomically(|| {
         let is_finished = || store.existing(&run.key()).map(|run: Run| run.finished().is_some());
         let was_finished = is_finished()?;

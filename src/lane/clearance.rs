@@ -70,7 +70,10 @@ pub enum Clearance<'a> {
     /// With the limit that the reviewer has last met.
     Unreviewed(Option<&'a Limit>),
     /// `binding`: `merge --accept` does not help.
-    Held { causes: Vec<String>, binding: bool },
+    Held {
+        causes: Vec<String>,
+        binding: bool,
+    },
     Clear,
 }
 
@@ -124,7 +127,8 @@ impl Run {
         let Some(finished) = self.finished().filter(|it| it.inspection.is_some()) else {
             return Clearance::Uninspected;
         };
-        let (binding, review) = (self.findings().iter().any(|it| it.binding), self.current_review());
+        let (binding, review) =
+            (self.findings().iter().any(|it| it.binding), self.current_review());
         match review {
             // A reviewer is not shown a secret either.
             _ if binding => {}

@@ -76,6 +76,8 @@ pub enum Event {
     },
     Reviewed(Review),
     ReviewPostponed(Limit),
+    /// What has passed the gate under other terms has to pass again.
+    TermsChanged,
     /// The lane's branch no longer holds the finish as its last word.
     Moved,
     Gated {
@@ -235,15 +237,16 @@ impl Run {
             {
                 // A person has accepted only what they could see.
                 let known = self.inspection().map(|known| &known.findings);
-                finished.accepted &=
-                    inspection.findings.iter().all(|it| known.is_some_and(|known| known.contains(it)));
+                finished.accepted &= inspection
+                    .findings
+                    .iter()
+                    .all(|it| known.is_some_and(|known| known.contains(it)));
                 (finished.inspection, finished.blocked) = (Some(inspection), None);
             }
             (Stage::Open(open), Event::Found { text, kinds }) => {
                 open.send_back(Feedback::Fix(text));
                 run.told.retain(|kind| !kinds.contains(kind));
                 run.told.extend(kinds);
-                run.told.dedup();
             }
             (Stage::Finished(finished), Event::Reviewed(review))
                 if review.commit == finished.commit =>
@@ -252,6 +255,9 @@ impl Run {
             }
             (Stage::Finished(finished), Event::ReviewPostponed(limit)) => {
                 finished.review_limit = Some(limit)
+            }
+            (Stage::Finished(finished), Event::TermsChanged) => {
+                (finished.candidate, run.submission.gated) = (None, None)
             }
             // A stop by hand has ended the worker of a finished row, and is no verdict on the new commit.
             (Stage::Open(_), Event::Moved) if self.finished().is_some() => run.halt = None,
@@ -280,7 +286,12 @@ impl Run {
                 let pushed = self.submission.offer.as_ref().filter(|_| self.merge().is_none());
                 let finish = pushed.map(|offer| &offer.finish).or(self.finish()).cloned();
                 let merge = self.merge().cloned();
-                run.stage = Stage::Landed(Landed { at: now, finish: finish.or(unrecorded), merge, released: false });
+                run.stage = Stage::Landed(Landed {
+                    at: now,
+                    finish: finish.or(unrecorded),
+                    merge,
+                    released: false,
+                });
             }
 
             (_, Event::PullSeen(pull)) => run.submission.pull = pull,
@@ -305,7 +316,13 @@ impl Event {
     fn reopens(&self) -> bool {
         matches!(
             self,
-            Self::Reopened | Self::Moved | Self::Found { .. } | Self::Rejected(_) | Self::SentBack { .. } | Self::MessageTyped(_) | Self::MessageQueued(_)
+            Self::Reopened
+                | Self::Moved
+                | Self::Found { .. }
+                | Self::Rejected(_)
+                | Self::SentBack { .. }
+                | Self::MessageTyped(_)
+                | Self::MessageQueued(_)
         )
     }
 }
@@ -322,7 +339,9 @@ impl Open {
     fn send_back(&mut self, feedback: Feedback) {
         let unread = self.feedback.take().filter(|_| self.repair_due);
         self.feedback = Some(match unread {
-            Some(Feedback::Fix(unread)) => Feedback::Fix(joined(Some(&unread), feedback.text().into())),
+            Some(Feedback::Fix(unread)) => {
+                Feedback::Fix(joined(Some(&unread), feedback.text().into()))
+            }
             _ => feedback,
         });
         self.repair_due = true;
@@ -359,7 +378,12 @@ mod tests {
     #[test]
     fn nothing_reopens_a_landed_row() {
         let run = after([Event::Finished("one".into()), gated("one"), Event::Landed(None)]);
-        let landed = Landed { at: 1, finish: Some("one".into()), merge: Some("merge".into()), released: false };
+        let landed = Landed {
+            at: 1,
+            finish: Some("one".into()),
+            merge: Some("merge".into()),
+            released: false,
+        };
         assert_eq!(run.stage, Stage::Landed(landed));
         let back = Event::SentBack { feedback: Feedback::Fix("red".into()), limit: 3 };
         for event in

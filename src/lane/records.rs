@@ -116,7 +116,11 @@ impl Watch {
         }
         let headless = self.terms.is_some() && self.socket.is_none();
         let merge = self.merge.filter(|_| !self.is_over).map(|merge| format!(" --merge {merge}"));
-        format!("herdlane run {board}{}{}", if headless { " --headless" } else { "" }, merge.unwrap_or_default())
+        format!(
+            "herdlane run {board}{}{}",
+            if headless { " --headless" } else { "" },
+            merge.unwrap_or_default()
+        )
     }
 }
 

@@ -38,11 +38,17 @@ pub fn after_inspection(runs: &[Run], run: &Run, inspection: Inspection, limit: 
 /// With no repair left, a `fix` holds the row.
 pub fn after_review(runs: &[Run], run: &Run, review: Review, limit: u32) -> Events {
     let text = format!("The reviewer asks for this. Mend it and commit.\n\n{}", review.notes);
-    let is_accepted = |now: &Run| now.key() == run.key() && now.finished().is_some_and(|it| it.accepted);
-    let goes_back = review.verdict == Ruling::Fix && run.repairs < limit && !runs.iter().any(is_accepted);
+    let is_accepted =
+        |now: &Run| now.key() == run.key() && now.finished().is_some_and(|it| it.accepted);
+    let goes_back =
+        review.verdict == Ruling::Fix && run.repairs < limit && !runs.iter().any(is_accepted);
     let mut events = vec![(run.key(), Event::Reviewed(review))];
     if goes_back {
-        events.extend(send_back(runs, run, Event::SentBack { feedback: Feedback::Fix(text), limit }));
+        events.extend(send_back(
+            runs,
+            run,
+            Event::SentBack { feedback: Feedback::Fix(text), limit },
+        ));
     }
     events
 }

@@ -213,7 +213,9 @@ impl Reason {
                 "untick its boxes to have it done again, or herdlane merge {lane} --accept to go on without it"
             ),
             Self::Reverted { .. } => {
-                format!("herdlane reject {lane} TEXT has it done again; or take the row off the board")
+                format!(
+                    "herdlane reject {lane} TEXT has it done again; or take the row off the board"
+                )
             }
             Self::MergeBlocked(_) => format!("clear that, then herdlane merge {lane}"),
             Self::TickedElsewhere { .. } => {

@@ -33,7 +33,7 @@ pub struct Observer {
 impl Observer {
     pub fn new(repo: Repo, board: String) -> Self {
         let (work, reverts) = Default::default();
- Self { documents: DocumentCache::new(&repo), work, reverts, repo, board }
+        Self { documents: DocumentCache::new(&repo), work, reverts, repo, board }
     }
 
     pub fn observe(&mut self, store: &Store, depth: Depth) -> Result<Snapshot> {

@@ -24,7 +24,10 @@ impl Reverts {
         let (_, reverted) = self.0.insert((base.commit.clone(), reverted));
         let is_reverted = |run: &&&Run| {
             let of_pull = run.submission.pull.as_ref().and_then(|pull| pull.merge_commit.as_ref());
-            [run.merge(), run.finish(), of_pull].into_iter().flatten().any(|it| reverted.contains(it))
+            [run.merge(), run.finish(), of_pull]
+                .into_iter()
+                .flatten()
+                .any(|it| reverted.contains(it))
         };
         Ok(landed().filter(is_reverted).map(|run| run.key()).collect())
     }

@@ -21,11 +21,17 @@ pub fn is_done_in(repo: &Repo, run: &Run, commit: &str) -> Result<bool> {
 }
 
 /// The plan as the person has it: on the documentation branch while that is to land, else on the base.
-pub fn persons_plan(repo: &Repo, run: &Run, base: &str, docs: Option<&Docs>) -> Result<Option<Arc<Plan>>> {
+pub fn persons_plan(
+    repo: &Repo,
+    run: &Run,
+    base: &str,
+    docs: Option<&Docs>,
+) -> Result<Option<Arc<Plan>>> {
     if run.is_tasks {
         return Ok(None);
     }
-    let commit = docs.filter(|docs| docs.files.contains(&run.plan)).map_or(base, |docs| &docs.commit);
+    let commit =
+        docs.filter(|docs| docs.files.contains(&run.plan)).map_or(base, |docs| &docs.commit);
     let plan = PlanCache::new(&repo.git, &repo.config.headings).one(commit, &run.plan)?;
     Ok(plan.transpose()?)
 }

@@ -12,7 +12,7 @@ use crate::lane::{Lane, Watch};
 use crate::sys::files;
 
 impl Repo {
-        /// The file as it is in the checkout.
+    /// The file as it is in the checkout.
     pub fn board_file(&self, path: &str) -> Result<Board> {
         self.parse_board(path, self.source(path)?)
     }
@@ -38,7 +38,7 @@ impl Repo {
         Ok(Board::parse(source.ok_or_else(missing)?, &self.config.headings))
     }
 
-/// Tells whether a path from the root is one where boards are looked for.
+    /// Tells whether a path from the root is one where boards are looked for.
     pub fn board_matcher(&self) -> Result<impl Fn(&str) -> bool> {
         let plans = &self.config.plans;
         let pattern = GlobBuilder::new(&plans.board_pattern).literal_separator(true).build()?;

@@ -46,7 +46,8 @@ impl Repo {
             return Ok(None);
         }
         // An untracked file is in a stash's third parent.
-        let is_stashed = [text_in("refs/stash")?, text_in("refs/stash^3")?].contains(&Some(kept.text.clone()))
+        let is_stashed = [text_in("refs/stash")?, text_in("refs/stash^3")?]
+            .contains(&Some(kept.text.clone()))
             && text_in("refs/stash^")? == committed;
         let left = match &kept.branch {
             Some(branch) if git.current_branch()?.as_ref() != Some(branch) => {

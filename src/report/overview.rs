@@ -86,7 +86,7 @@ impl Overview {
         let steps = (1..).zip(&forecast.steps);
         let steps: HashMap<usize, usize> =
             steps.flat_map(|(step, rows)| rows.iter().map(move |&row| (row, step))).collect();
-        // What a lane says and changes stands on its newest started row.
+        // What a lane says and changes now stands on its newest started row.
         let mut lanes = HashSet::new();
         let entries = report.rows.iter().cloned().zip(&decision.outcomes);
         let item = |(place, (entry, outcome)): (usize, (RowStatus, &schedule::Outcome))| {
@@ -96,11 +96,18 @@ impl Overview {
             let timing = timings.0.get(&key).filter(|it| it.seen == entry.state.to_string());
             let boxes = entry.phases.iter().filter_map(|phase| Some(row.plan()?.boxes(phase)));
             let work = snapshot.work(row.lane()).filter(|_| newest).into_iter();
+            let inspection =
+                outcome.run.as_ref().and_then(|run| run.inspection()).filter(|_| !newest);
             let changed = work.flat_map(|work| work.touched());
+            let changed =
+                changed.chain(inspection.iter().flat_map(|it| &it.files).map(String::as_str));
             Item {
                 socket: snapshot.lanes.get(row.lane()).and_then(|lane| lane.socket.clone()),
                 since: timing.map(|timing| timing.since),
-                said: newest.then(|| said(repo, snapshot, row.lane())).flatten(),
+                said: newest
+                    .then(|| said(repo, snapshot, row.lane()))
+                    .flatten()
+                    .or(entry.report.clone()),
                 open_boxes: (boxes.flatten().filter(|item| !item.ticked))
                     .map(|item| item.text.clone())
                     .collect(),

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::config::Merge;
 use crate::document::PhaseId;
 use crate::error::Result;
-use crate::lane::{ChatKey, Claims, Reason, Run, State, Time, Usage};
+use crate::lane::{ChatKey, Claims, Finding, Reason, Review, Run, State, Time, Usage};
 use crate::observe::{Depth, Observer};
 use crate::pane::aborted;
 use crate::repo::Repo;
@@ -21,6 +21,8 @@ pub struct BoardStatus {
     pub base: String,
     pub merge: Merge,
     pub watched: bool,
+    /// The command that starts its watcher.
+    pub run: String,
     /// When the worktrees were read.
     pub looked_at: Time,
     /// Milliseconds since then, if this is the watcher's last look and not a fresh one.
@@ -49,6 +51,13 @@ pub struct RowStatus {
     pub done: usize,
     pub total: usize,
     pub claims: Option<Claims>,
+    /// The plan's commands that must pass before it lands.
+    pub verify: Vec<String>,
+    /// With `review` and `report`, of a finished row.
+    pub findings: Vec<Finding>,
+    pub review: Option<Review>,
+    /// The worker's last message.
+    pub report: Option<String>,
     pub worktree: Option<PathBuf>,
     pub branch: Option<String>,
     pub pane: Option<String>,
@@ -95,6 +104,7 @@ fn of_row(
     let chat = snapshot.seen.get(name).and_then(|seen| seen.chat.as_ref());
     let ((done, total), reason) = (row.progress(), outcome.reason.as_ref());
     let warning = warnings.get(name).filter(|_| is_newest).cloned().unwrap_or_default();
+    let finished = outcome.run.as_ref().filter(|run| run.finished().is_some());
     Ok(RowStatus {
         lane: name.into(),
         continues: outcome.row.is_some_and(|row| snapshot.board.rows[row].continues),
@@ -104,12 +114,18 @@ fn of_row(
         model: model.into(),
         state: outcome.state,
         reason: reason.map(Reason::to_string),
-        next: reason.and_then(|reason| reason.next(name)),
+        next: row.next(),
         attention: reason.is_some_and(Reason::needs_attention),
         until: if let Some(Reason::Limit(limit)) = reason { Some(limit.until) } else { None },
         done,
         total,
         claims: row.node().map(|node| node.claims.clone()),
+        verify: snapshot.plan(plan).map(|plan| plan.verify(phases)).unwrap_or_default(),
+        findings: finished.map(|run| run.findings().into()).unwrap_or_default(),
+        review: finished.and_then(Run::current_review).cloned(),
+        report: finished
+            .and_then(|run| Some(run.inspection()?.report.clone()))
+            .filter(|it| !it.is_empty()),
         worktree: lane.map(|lane| lane.worktree.clone()),
         branch: lane.map(|lane| lane.branch.clone()),
         pane: lane.and_then(|lane| Some(lane.panes.last()?.id.clone())),
@@ -139,7 +155,16 @@ fn staleness(snapshot: &Snapshot) -> Option<String> {
     let seen = pushes.map(|offer| offer.at.max(snapshot.watch.contact.at)).min()?;
 
     let age = text::span(snapshot.now - seen);
-    Some(format!("pull requests are shown as they were {age} ago; `herdlane run` asks again"))
+    Some(format!("pull requests are shown as they were {age} ago; a watcher asks again"))
+}
+
+fn other_terms(snapshot: &Snapshot, run: &str) -> Option<String> {
+    let (keys, file) = (snapshot.other_terms.join(", "), crate::config::FILE);
+    let detach =
+        if snapshot.is_watched && snapshot.watch.tasks.is_none() { " --detach" } else { "" };
+    (!keys.is_empty()).then(|| {
+        format!("the board keeps its {keys} although {file} differs; `{run}{detach}` takes a change over")
+    })
 }
 
 /// The lane's chats on this board. A transcript gets its last lines, and its cost, after the last hook.
@@ -182,18 +207,15 @@ impl BoardStatus {
             .collect();
         let warnings = schedule::warnings(snapshot);
         let problems = snapshot.board.problems.iter().map(ToString::to_string);
-        let (watched, mut rows) = (repo.own.is_watched(snapshot.path())?, Vec::new());
+        let (watched, mut rows) = (snapshot.is_watched, Vec::new());
+        let run = snapshot.watch.command(snapshot.path());
+        let problems = problems.chain(other_terms(snapshot, &run));
         let problems = problems.chain(staleness(snapshot).filter(|_| !watched));
         let mut notices: Vec<String> = problems.chain(aborted::standing(repo, store)?).collect();
         for row in decision.rows(snapshot) {
             let mut entry = of_row(repo, &row, store, &ports, &warnings)?;
             if !watched && row.awaits_watcher(decision) {
-                let of_tasks = snapshot
-                    .watch
-                    .tasks
-                    .as_ref()
-                    .map(|_| format!("herdlane tasks run {}", text::quoted(snapshot.path())));
-                entry.next.get_or_insert(of_tasks.unwrap_or("herdlane run".into()));
+                entry.next.get_or_insert(run.clone());
             }
             if let Some(node) = row.node().filter(|node| node.lane != entry.lane) {
                 notices.push(format!(
@@ -210,6 +232,7 @@ impl BoardStatus {
             base: snapshot.base.name().into(),
             merge: snapshot.config.merge,
             watched,
+            run,
             looked_at: snapshot.now,
             age: None,
             rows,

@@ -24,7 +24,8 @@ pub fn read(answer: &str) -> Result<(Ruling, String), String> {
     };
     let mut starts = end.rmatch_indices('{').filter(opens_line).take(20);
     let found = starts.find_map(|(at, _)| serde_json::from_str::<Answer>(&end[at..]).ok());
-    let found = found.ok_or_else(|| format!("it ends with “{}”", text::line(&text::tail(answer, 1), 200)))?;
+    let found = found
+        .ok_or_else(|| format!("it ends with “{}”", text::line(&text::tail(answer, 1), 200)))?;
     Ok((found.verdict, text::plain(found.notes.trim()).chars().take(NOTES).collect()))
 }
 

@@ -9,7 +9,9 @@ use crate::config::{Config, Reviewer};
 use crate::document::tasks::Routing;
 use crate::error::Result;
 use crate::landing::send_back;
-use crate::lane::{self, Clearance, Event, Failure, Fault, Lane, Limit, MINUTE, Review, Ruling, Run, SECOND};
+use crate::lane::{
+    self, Clearance, Event, Failure, Fault, Lane, Limit, MINUTE, Review, Ruling, Run, SECOND,
+};
 use crate::repo::Repo;
 use crate::store::Store;
 use crate::sys::{self, Lock};
@@ -21,7 +23,8 @@ use crate::workspace::scratch;
 /// Does nothing if the row needs no review by now.
 pub fn review(repo: &Repo, expected: &Run) -> Result<()> {
     let (_lock, store) = (Lock::wait(&repo.own.judge_lock(&expected.lane))?, &repo.own.store()?);
-    let (run, repo) = (&store.existing::<Run>(&expected.key())?, &repo.under(&store.watch(&expected.board)?));
+    let (run, repo) =
+        (&store.existing::<Run>(&expected.key())?, &repo.under(&store.watch(&expected.board)?));
     let (Some(reviewer), Some(finish), Clearance::Unreviewed(_)) =
         (&repo.config.review, run.finish(), run.clearance(true))
     else {
@@ -39,19 +42,29 @@ pub fn review(repo: &Repo, expected: &Run) -> Result<()> {
         return store.apply(&run.key(), Event::ReviewPostponed(limit)).map(drop);
     }
     let (verdict, notes) = ended.answer().and_then(answer::read).unwrap_or_else(|why| {
-        (Ruling::Ask, format!("there is no verdict ({why}); `herdlane restart {}` asks again", run.lane))
+        (
+            Ruling::Ask,
+            format!("there is no verdict ({why}); `herdlane restart {}` asks again", run.lane),
+        )
     });
     let review = Review { commit: finish.clone(), verdict, notes };
-    store.note_run(run, &format!("is reviewed at {}: {}", finish.short(), text::line(&review.to_string(), 300)))?;
+    store.note_run(
+        run,
+        &format!("is reviewed at {}: {}", finish.short(), text::line(&review.to_string(), 300)),
+    )?;
     let limit = repo.config.max_repairs;
-    send_back::with(store, run, "the reviewer asks for a fix", |runs| lane::after_review(runs, run, review, limit))
+    send_back::with(store, run, "the reviewer asks for a fix", |runs| {
+        lane::after_review(runs, run, review, limit)
+    })
 }
 
 /// An error that passes is no verdict on the row.
 fn pause(failure: &Failure) -> Option<Limit> {
     let now = sys::now();
     let until = match failure.fault {
-        Fault::Limit { resets: Some(resets) } if resets > now => (resets + 2 * SECOND).min(now + 60 * MINUTE),
+        Fault::Limit { resets: Some(resets) } if resets > now => {
+            (resets + 2 * SECOND).min(now + 60 * MINUTE)
+        }
         Fault::Limit { .. } => now + 5 * MINUTE,
         Fault::Overload => now + 30 * SECOND,
         Fault::Other => return None,
@@ -59,8 +72,15 @@ fn pause(failure: &Failure) -> Option<Limit> {
     Some(Limit { message: failure.message.clone(), until })
 }
 
-fn ask(repo: &Repo, store: &Store, run: &Run, finish: &CommitId, reviewer: &Reviewer) -> Result<Ended> {
-    let (lane, input): (Lane, _) = (store.existing(&*run.lane)?, &request::text(repo, store, run, finish)?);
+fn ask(
+    repo: &Repo,
+    store: &Store,
+    run: &Run,
+    finish: &CommitId,
+    reviewer: &Reviewer,
+) -> Result<Ended> {
+    let (lane, input): (Lane, _) =
+        (store.existing(&*run.lane)?, &request::text(repo, store, run, finish)?);
     let mut config = Config::clone(&repo.config);
     config.agent.command = reviewer.command.clone();
     let log = Log::quiet(&repo.own.lane(&lane.name).join("review.log"))?;

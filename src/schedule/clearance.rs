@@ -40,7 +40,10 @@ pub fn pending(facts: &Facts, run: &Run) -> Option<Verdict> {
             waits
         }
         // `herdlane merge` does all this by itself.
-        None if !snapshot.is_watched && snapshot.config.merge == Merge::Ask && verdict.state != State::Held => {
+        None if !snapshot.is_watched
+            && snapshot.config.merge == Merge::Ask
+            && verdict.state != State::Held =>
+        {
             Verdict::new(State::Ready, Reason::AwaitsMerge)
         }
         None => verdict,
@@ -67,7 +70,8 @@ pub fn open_boxes(plan: &Plan, phases: &[PhaseId]) -> String {
 
 /// `landed`: the latest run of a row that is to be done. A box that a person adds or opens is new work, and no revert.
 pub fn reverted(snapshot: &Snapshot, node: &Node, landed: &Run) -> Option<Verdict> {
-    let plan = snapshot.plan(&node.plan).filter(|_| landed.stands() && landed.board == snapshot.path())?;
+    let plan =
+        snapshot.plan(&node.plan).filter(|_| landed.stands() && landed.board == snapshot.path())?;
     let is_as_before = !plan.is_tasks && landed.boxes == Some(open_boxes(plan, &landed.phases));
     (is_as_before || snapshot.reverted.contains(&landed.key())).then(|| {
         let ticked = snapshot.is_done(&node.plan, &node.phases);

@@ -204,7 +204,9 @@ impl<'a> Facts<'a> {
         }
         match (run.open(), later) {
             _ if !on_board => Verdict::new(State::Stopped, Reason::OffBoard),
-            (None, _) => clearance::moved(self, run).unwrap_or_else(|| landing::finished(self, run)),
+            (None, _) => {
+                clearance::moved(self, run).unwrap_or_else(|| landing::finished(self, run))
+            }
             (_, Some(later)) => {
                 Verdict::busy(State::Waiting, format!("its repair lands with {}", later.label()))
             }
@@ -281,7 +283,9 @@ pub fn decide(snapshot: &Snapshot) -> Decision {
             }
         }
     }
-    for ((_, run), (node, verdict)) in rows.iter_mut().zip(snapshot.graph.nodes.iter().zip(&mut verdicts)) {
+    for ((_, run), (node, verdict)) in
+        rows.iter_mut().zip(snapshot.graph.nodes.iter().zip(&mut verdicts))
+    {
         if let Some(landed) = facts.landed(node).filter(|_| verdict.is_none() && !node.done) {
             *verdict = clearance::reverted(snapshot, node, landed);
             *run = verdict.as_ref().map(|_| landed);

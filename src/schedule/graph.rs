@@ -339,8 +339,10 @@ impl<'a> Builder<'a> {
                             places[0]
                         )
                     })?;
-                let open =
-                    self.expand(|| plan.pick(pick))?.into_iter().filter(|id| !self.is_done(path, plan, id));
+                let open = self
+                    .expand(|| plan.pick(pick))?
+                    .into_iter()
+                    .filter(|id| !self.is_done(path, plan, id));
                 Ok(open
                     .map(|id| Dependency::Phase {
                         plan: path.clone(),

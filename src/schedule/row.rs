@@ -36,15 +36,20 @@ impl<'a> RowView<'a> {
     pub fn next(&self) -> Option<String> {
         let ((lane, plan, ..), nodes) = (self.subject(), &self.snapshot.graph.nodes);
         let reason = self.outcome.reason.as_ref()?;
-        let is_approval = matches!(reason, lane::Reason::Needs { approvals, .. } if !approvals.is_empty());
+        let is_approval =
+            matches!(reason, lane::Reason::Needs { approvals, .. } if !approvals.is_empty());
         let plan = (is_approval && nodes.iter().any(|node| node.plan != plan)).then_some(plan);
+        // A reverted row is found by the lane that it ran in.
+        let lane = self.outcome.run.as_ref().map_or(lane, |run| &run.lane);
         reason.next(Place { board: self.snapshot.path(), plan, lane })
     }
 
     /// Its worker has nothing in hand until a watcher gives it the next prompt.
     pub fn awaits_watcher(&self, decision: &Decision) -> bool {
         let prompts = |action: &Action| match action {
-            Action::Dispatch(run) | Action::Inspect(run) | Action::Review(run) => run.lane == self.lane(),
+            Action::Dispatch(run) | Action::Inspect(run) | Action::Review(run) => {
+                run.lane == self.lane()
+            }
             Action::Record { after, .. } => after.lane == self.lane() && after.prompt().is_some(),
             _ => false,
         };

@@ -91,7 +91,10 @@ impl Snapshot {
         if doubted.is_empty() {
             return self;
         }
-        Self { graph: Graph::doubting(&self.board, &self.plans, &self.config, &doubted).into(), ..self }
+        Self {
+            graph: Graph::doubting(&self.board, &self.plans, &self.config, &doubted).into(),
+            ..self
+        }
     }
 
     pub fn clearance<'a>(&self, run: &'a Run) -> Clearance<'a> {

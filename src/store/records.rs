@@ -122,7 +122,9 @@ impl Store {
 
     /// All of them, or none.
     pub fn apply_all(&self, events: Events) -> Result<()> {
-        self.atomically(|| events.into_iter().try_for_each(|(key, event)| self.apply(&key, event).map(drop)))
+        self.atomically(|| {
+            events.into_iter().try_for_each(|(key, event)| self.apply(&key, event).map(drop))
+        })
     }
 
     /// A lane's runs, oldest first.

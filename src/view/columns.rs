@@ -74,7 +74,7 @@ pub fn dollars(cost: f64) -> String {
     format!("${cost:.2}")
 }
 
-/// A line for the coming conflicts, and one for the undeclared writes.
+/// A line each for the coming conflicts, the undeclared writes, and the findings that do not hold the row.
 pub fn warnings(row: &RowStatus) -> impl Iterator<Item = String> {
     let conflicts = row.conflicts.iter();
     let conflicts: Vec<_> =
@@ -82,9 +82,18 @@ pub fn warnings(row: &RowStatus) -> impl Iterator<Item = String> {
     let line = |lead, items: &[String]| {
         (!items.is_empty()).then(|| text::line(&format!("{lead} {}", text::some(items)), 200))
     };
-    [line("may conflict with", &conflicts), line("undeclared:", &row.undeclared)]
-        .into_iter()
-        .flatten()
+    // What holds a row is in its reason.
+    let is_named =
+        |finding: &String| row.reason.as_ref().is_some_and(|reason| reason.contains(finding));
+    let findings: Vec<_> =
+        row.findings.iter().map(ToString::to_string).filter(|it| !is_named(it)).collect();
+    [
+        line("may conflict with", &conflicts),
+        line("undeclared:", &row.undeclared),
+        line("found:", &findings),
+    ]
+    .into_iter()
+    .flatten()
 }
 
 /// What a row's colour says.

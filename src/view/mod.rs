@@ -2,6 +2,7 @@
 
 mod columns;
 pub mod dashboard;
+mod diff;
 mod history;
 mod order;
 mod plans;
@@ -13,6 +14,7 @@ pub mod tasks;
 #[cfg(test)]
 mod tests;
 
+pub use diff::diff;
 pub use history::event;
 pub use order::{mermaid, order};
 pub use plans::{lanes, plans};
@@ -37,6 +39,8 @@ pub fn action(snapshot: &Snapshot, action: &Action) -> String {
             format!("note for {} in lane {}: {note}", after.label(), after.lane)
         }
         Action::Dispatch(run) => format!("start or prompt the worker of lane {}", run.lane),
+        Action::Inspect(run) => format!("inspect {} of lane {}", run.label(), run.lane),
+        Action::Review(run) => format!("have {} of lane {} reviewed", run.label(), run.lane),
         Action::Survey => "ask GitHub about the base and the pull requests".into(),
         Action::Land(run) if snapshot.config.merge == crate::config::Merge::Pr => {
             format!("bring the pull request of {} in lane {} up to date", run.label(), run.lane)

@@ -22,7 +22,7 @@ pub fn order(overview: &Overview, style: Style) -> String {
         step.push([item.name()].into_iter().chain(approvals).collect());
     }
     let steps = steps.into_iter().map(|((_, step), rows)| {
-        vec![step.map_or("held".into(), |step| step.to_string()), rows.join(", ")]
+        vec![step.map_or("stuck".into(), |step| step.to_string()), rows.join(", ")]
     });
     let chain = longest_chain(overview).map(|chain| wrap(&chain, style.width));
     let table = grid(&["STEP", "ROWS, IF EACH TAKES EQUALLY LONG"], steps, style);
@@ -56,7 +56,7 @@ fn caption(item: &Item) -> String {
     let when = match (item.step, item.entry.state) {
         (Some(step), _) => format!("step {step}"),
         (None, State::Merged) => "merged".into(),
-        (None, _) => "held".into(),
+        (None, _) => "stuck".into(),
     };
     let name = format!("{} {}", item.entry.lane, lane::label(&item.entry.phases));
     format!("{}<br>{when}", escaped(&name))

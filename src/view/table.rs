@@ -28,7 +28,11 @@ const REASON: usize = 28;
 fn why(row: &RowStatus) -> String {
     let until = row.until.map(|until| format!("tried again at {}", clock(until, "%R")));
     let next = row.next.as_ref().map(|next| format!("→ {next}"));
-    let lines = row.reason.clone().into_iter().chain(until).chain(next).chain(warnings(row));
+    let report = row.report.as_ref().filter(|_| row.state == State::Held);
+    let report =
+        report.map(|report| format!("the lane says: {}", text::line(&text::tail(report, 4), 300)));
+    let lines =
+        row.reason.clone().into_iter().chain(report).chain(until).chain(next).chain(warnings(row));
     text::plain(&lines.collect::<Vec<_>>().join("\n")).replace('\t', " ")
 }
 
@@ -69,20 +73,22 @@ pub fn status(report: &BoardStatus, style: Style) -> String {
         );
     }
 
-    let unwatched = (!report.watched && !report.all_merged()).then(|| UNWATCHED.to_string());
     let age = report.age.map(|age| {
         format!(
             "as the watcher saw it; worktrees read {} ago (--fresh reads them now)",
             text::span(age)
         )
     });
-    let notices = report.notices.iter().cloned().chain(unwatched).chain(age);
+    let notices = report.notices.iter().cloned().chain(unwatched(report)).chain(age);
     let notices = notices.map(|notice| wrap(&notice, style.width));
     let lines = [heading(report, style), print(table, columns.len())].into_iter().chain(notices);
     lines.collect::<Vec<_>>().join("\n")
 }
 
-pub const UNWATCHED: &str = "no watcher runs; `herdlane run` starts one";
+pub fn unwatched(report: &BoardStatus) -> Option<String> {
+    (!report.watched && !report.all_merged())
+        .then(|| format!("no watcher runs; `{}` starts one", report.run))
+}
 
 pub fn heading(report: &BoardStatus, style: Style) -> String {
     let merged = report.rows.iter().filter(|row| row.state == State::Merged).count();

@@ -35,7 +35,12 @@ pub fn record(repo: &Repo, store: &Store, snapshot: &Snapshot, actions: &[Action
 }
 
 /// Keeps the board's text as the person has it, and notes when its terms have served their time.
-pub fn keep_terms(repo: &Repo, store: &Store, snapshot: &Snapshot, decision: &Decision) -> Result<()> {
+pub fn keep_terms(
+    repo: &Repo,
+    store: &Store,
+    snapshot: &Snapshot,
+    decision: &Decision,
+) -> Result<()> {
     let (path, board, is_over) = (snapshot.path(), &snapshot.board, decision.all_merged());
     if snapshot.watch.tasks.is_none() && !board.has_problem(DISPLACED) {
         repo.keep(store, path, path, &board.source.text)?;

@@ -202,8 +202,8 @@ impl Watcher<'_> {
                 self.spawn(subject(&action), move || match action {
                     Action::Dispatch(run) => worker::dispatch(&repo, &run),
                     Action::Inspect(run) => inspect::inspect(&repo, &run),
- Action::Review(run) => review::review(&repo, &run),
- Action::Land(run) => Lock::take(&repo.own.merge_lock())?
+                    Action::Review(run) => review::review(&repo, &run),
+                    Action::Land(run) => Lock::take(&repo.own.merge_lock())?
                         .map_or(Ok(()), |lock| land::land(&repo, lock, &run)),
                     Action::Survey => pull_request::survey(&repo, &board),
                     Action::Clean(lane) => match remove::lane(&repo, &lane, &|_| false, false)? {
@@ -343,8 +343,8 @@ fn subject(action: &Action) -> Subject {
         Action::Record { before, .. } => Subject::Lane(before.lane.clone()),
         Action::Clean(lane) => Subject::Lane(lane.clone()),
         Action::Inspect(run) => Subject::Inspection(run.key()),
- Action::Review(run) => Subject::Review(run.key()),
- Action::Land(run) => Subject::Merge(run.key()),
+        Action::Review(run) => Subject::Review(run.key()),
+        Action::Land(run) => Subject::Merge(run.key()),
         Action::Survey => Subject::Forge,
     }
 }

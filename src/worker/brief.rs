@@ -23,7 +23,8 @@ pub fn text(repo: &Repo, lane: &Lane, run: &Run) -> Result<String> {
         serde_json::json!({
             "id": phase.id,
             "title": phase.title,
-            "writes": phase.entry.as_ref().map(|entry| &entry.writes),
+            "verify": phase.verify,
+ "writes": phase.entry.as_ref().map(|entry| &entry.writes),
             "open": open.map(|item| serde_json::json!({"line": item.line, "text": item.text, "moved": item.moved_to.is_some()})).collect::<Vec<_>>(),
         })
     });
@@ -31,7 +32,7 @@ pub fn text(repo: &Repo, lane: &Lane, run: &Run) -> Result<String> {
         "supplements": supplements(repo, lane)?,
         "lane": lane.name, "worktree": lane.worktree, "branch": lane.branch, "port": lane.port, "base": repo.current_base()?.name(),
         "plan": run.plan, "label": run.label(), "model": run.model, "phases": phases.collect::<Vec<_>>(),
-        "feedback": run.feedback().map(Feedback::text), "note": run.note(), "message": run.message, "finished": run.open().is_none(),
+        "feedback": run.feedback().map(Feedback::text), "note": run.note(), "message": run.message, "finished": run.open().is_none(), "reviewed": repo.config.review.is_some(),
     }))
 }
 

@@ -196,10 +196,11 @@ impl Ended {
         }
     }
 
-        /// Adds what it used to its lane's sum.
+    /// Adds what it used to its lane's sum.
     pub fn book(&self, store: &Store, run: &Run) -> Result<()> {
         let Some(Ending { tokens, cost, session, .. }) = &self.ending else { return Ok(()) };
-        let usage = Usage { began_at: run.started_at, tokens: *tokens, cost: *cost, ..Usage::default() };
+        let usage =
+            Usage { began_at: run.started_at, tokens: *tokens, cost: *cost, ..Usage::default() };
         store.put(&ChatKey::worker(&run.lane).usage(session), &usage)
     }
 
@@ -210,7 +211,7 @@ impl Ended {
             return Ok(false);
         };
         self.book(store, run)?;
-let Some(failure) = ending.failure.clone().filter(|failure| failure.fault != Fault::Other)
+        let Some(failure) = ending.failure.clone().filter(|failure| failure.fault != Fault::Other)
         else {
             return store.delete::<Chat>(&key).map(|()| false);
         };

@@ -10,8 +10,8 @@ use crate::sys::files;
 use crate::text;
 
 pub struct Log {
- file: File,
- is_shown: bool,
+    file: File,
+    is_shown: bool,
 }
 
 impl Log {
@@ -28,6 +28,6 @@ impl Log {
     pub fn line(&self, line: impl Display) {
         let line = text::plain(&line.to_string()) + "\n";
         let _ = (&self.file).write_all(line.as_bytes());
- let _ = self.is_shown.then(|| io::stdout().write_all(line.as_bytes()));
+        let _ = self.is_shown.then(|| io::stdout().write_all(line.as_bytes()));
     }
 }

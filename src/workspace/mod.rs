@@ -3,7 +3,7 @@
 mod ignored;
 pub mod include;
 mod leftovers;
-pub pub mod placed;
+pub mod placed;
 pub mod ports;
 pub mod prepare;
 pub mod remove;

@@ -28,7 +28,7 @@ fn the_dry_run_names_approvals_and_rows_that_cannot_run() {
     let said = world.succeeds(&["run", "--dry-run"]);
     assert_has(
         said,
-        "1     a (P1)\n2     b (P2) once “User: go” is approved\nheld  c (P3), d (P4)",
+        "1      a (P1)\n2      b (P2) once “User: go” is approved\nstuck  c (P3), d (P4)",
     );
 }
 

@@ -78,9 +78,29 @@ pub enum Command {
         #[arg(long)]
         plan: Option<PathBuf>,
     },
+    /// Show what merging a lane would land, under its report, findings, review and gate
+    #[command(after_help = "Example: herdlane diff api | less")]
+    Diff {
+        lane: String,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
     /// Land a lane's finished rows on the base
     #[command(after_help = "Example: herdlane merge api")]
-    Merge { lane: String },
+    Merge {
+        lane: String,
+        /// Also a row that is held
+        #[arg(long)]
+        accept: bool,
+    },
+    /// Send a lane's finished rows back, or have a reverted one done again
+    #[command(after_help = "Example: herdlane reject api \"Refunds must be idempotent\"")]
+    Reject {
+        lane: String,
+        #[arg(required = true, allow_hyphen_values = true, value_parser = not_blank)]
+        text: Vec<String>,
+    },
     /// End a lane's worker, or the watcher and every worker. Worktrees and chats stay
     #[command(after_help = "Example: herdlane stop api")]
     Stop {
@@ -89,7 +109,7 @@ pub enum Command {
         #[arg(long, conflicts_with = "lane")]
         board: Option<PathBuf>,
     },
-    /// Start a lane's worker again, in its own chat
+    /// Start a lane's worker again, in its own chat, or have a held row judged again
     #[command(after_help = "Example: herdlane restart api")]
     Restart { lane: String },
     /// Remove the lanes whose work is on the base, and say why others stay

@@ -151,7 +151,7 @@ pub struct Lanes {
 #[command(after_help = "Example: herdlane init --merge auto")]
 pub struct Init {
     /// Write nothing; exit with 1 unless the kit is current
-    #[arg(long, conflicts_with_all = ["merge", "permission_mode"])]
+    #[arg(long, conflicts_with_all = ["merge", "review", "permission_mode"])]
     pub check: bool,
     /// With --check: print JSON
     #[arg(long, requires = "check")]
@@ -159,6 +159,9 @@ pub struct Init {
     /// Record in the config how rows land: ask, auto or pr
     #[arg(long, value_name = "MODE")]
     pub merge: Option<Merge>,
+    /// Record in the config the model that reviews each finished row
+    #[arg(long, value_name = "MODEL")]
+    pub review: Option<String>,
     /// Record in the config Claude Code's permission mode for the lanes, and let the coordinator answer and restart them
     #[arg(long, value_name = "MODE", value_parser = crate::config::permission_mode)]
     pub permission_mode: Option<String>,

@@ -84,7 +84,7 @@ fn leftover(lane: &Lane, report: &Result<BoardStatus>) -> Option<Error> {
                     format!("herdlane restart {name}"),
                 ),
                 Some(row) if row.state == State::NoAgent && !report.watched => {
-                    ("has lost its worker, and no watcher runs".into(), "herdlane run".into())
+                    ("has lost its worker, and no watcher runs".into(), report.run.clone())
                 }
                 _ if report.watched
                     || report

@@ -2,12 +2,12 @@
 
 use super::following::{Following, Tell};
 use super::terms::{self, Options};
-use crate::commands::restart::restart;
+use crate::commands::{self, restart::restart};
 use crate::config::Merge;
 use crate::error::{Context, Error, Result};
 use crate::history::combine;
 use crate::landing::{advance, land, pull_request};
-use crate::lane::{Reason, Run, State, TaskBoard, Time, Watch};
+use crate::lane::{Place, Reason, Run, State, TaskBoard, Time, Watch};
 use crate::observe::{Depth, Observer};
 use crate::plans::tasks::{Tracker, find};
 use crate::repo::Repo;
@@ -39,7 +39,9 @@ pub fn run(repo: &Repo, path: &str, options: &Options, tell: Tell) -> Result<()>
         return Ok(());
     }
     repo.git.require_identity()?;
-    let watch = terms::choose(repo, store, &tracker, live.as_ref().map(|_| earlier), options)?;
+    let mut watch = terms::choose(repo, store, &tracker, live.as_ref().map(|_| earlier), options)?;
+    commands::terms::take_over(repo, store, path, &mut watch)?.iter().for_each(|note| tell(note));
+    commands::terms::record(repo, store, path, &watch)?;
     let (repo, tasks) = (&repo.under(&watch), watch.tasks.clone().unwrap_or_default());
     if repo.config.merge == Merge::Pr {
         pull_request::greet(repo)?.iter().for_each(|warning| tell(warning));
@@ -84,6 +86,7 @@ fn has_waited_enough(row: &Outcome, now: Time, ci_timeout: Time) -> bool {
         row.run.as_ref().and_then(|run| run.submission.offer.as_ref()).map(|offer| offer.at);
     let needs_a_person = row.reason.as_ref().is_some_and(Reason::needs_attention);
     match row.state {
+        State::InReview if matches!(row.reason, Some(Reason::Busy(_))) => false,
         State::InReview => needs_a_person || pushed_at.is_some_and(|at| now >= at + ci_timeout),
         State::Unknown => needs_a_person,
         _ => false,
@@ -94,6 +97,7 @@ fn has_waited_enough(row: &Outcome, now: Time, ci_timeout: Time) -> bool {
 fn conclude(row: &Outcome, base: &Base, lane: &str, ci_timeout: Time) -> Result<String> {
     let said = row.reason.as_ref().map(Reason::to_string).unwrap_or_default();
     let pull = row.run.as_ref().and_then(|run| run.submission.pull.as_ref());
+    let place = Place { lane, ..Place::default() };
     match (row.state, &row.reason, pull) {
         (State::Merged, None, _) => {
             Ok(format!("every task is done, and {} has all of it", base.name()))
@@ -104,7 +108,7 @@ fn conclude(row: &Outcome, base: &Base, lane: &str, ci_timeout: Time) -> Result<
         (_, Some(Reason::AwaitsMerge), _) => {
             Ok(format!("every task is done; `herdlane merge {lane}` lands it on {}", base.name()))
         }
-        (State::InReview, Some(reason), Some(pull)) => match reason.next(lane) {
+        (State::InReview, Some(reason), Some(pull)) => match reason.next(place) {
             _ if ci_timeout == 0 => Ok(format!("pushed to {}", pull.url)),
             None => Err(Error::new(format!(
                 "no verdict on {} after {}: {said}",
@@ -117,9 +121,16 @@ fn conclude(row: &Outcome, base: &Base, lane: &str, ci_timeout: Time) -> Result<
             }
             Some(next) => Err(Error::new(said).next(next)),
         },
-        (_, Some(reason @ (Reason::Pull { .. } | Reason::NoForge { .. })), _) => {
-            Err(Error::new(said).next(reason.next(lane).unwrap_or_default()))
-        }
+        (
+            _,
+            Some(
+                reason @ (Reason::Pull { .. }
+                | Reason::NoForge { .. }
+                | Reason::Held { .. }
+                | Reason::Reverted { .. }),
+            ),
+            _,
+        ) => Err(Error::new(said).next(reason.next(place).unwrap_or_default())),
         _ => Err(Error::new(said).next(format!(
             "deal with that and run the plan again; the work so far stays in lane {lane}"
         ))),

@@ -9,7 +9,8 @@ use crate::document::{Heading, Headings, PhaseId};
 impl Plan {
     /// The decisions, the phases' sections, and their boxes that stand elsewhere.
     pub fn excerpt(&self, phases: &[PhaseId], headings: &Headings) -> String {
-        let starts: Vec<_> = phases.iter().filter_map(|id| Some(self.phase(id)?.span.start)).collect();
+        let starts: Vec<_> =
+            phases.iter().filter_map(|id| Some(self.phase(id)?.span.start)).collect();
         let (text, markdown) = (&self.source.text, Markdown::new(&self.source));
         let (mut sections, mut open) = (Vec::new(), None);
         for line in markdown.lines() {

@@ -275,7 +275,8 @@ impl Reader<'_> {
                     model_span: 0..0,
                     entry: None,
                     has_gate: false,
-                    gate_waived: false, verify: Vec::new(),
+                    gate_waived: false,
+                    verify: Vec::new(),
                     problems: Vec::new(),
                 };
                 let level = if is_title { 6 } else { level };

@@ -30,7 +30,8 @@ impl Plan {
                 model_span: 0..0,
                 entry: None,
                 has_gate: false,
-                gate_waived: true, verify: Vec::new(),
+                gate_waived: true,
+                verify: Vec::new(),
                 problems: Vec::new(),
             });
             let (line, text, ticked) = (task.line, task.text.clone(), task.status == Status::Done);

@@ -20,18 +20,27 @@ pub fn private_files(evidence: &Evidence) -> Result<Vec<Finding>> {
             // The person may have committed it since.
             held.extend(git.blob_id(&base.commit, path)?.is_none().then(|| path.clone()));
         }
-        let copies = private.blobs.iter().filter(|(path, id)| objects.contains(id) && !written.contains(path));
+        let copies = private
+            .blobs
+            .iter()
+            .filter(|(path, id)| objects.contains(id) && !written.contains(path));
         held.extend(copies.map(|(path, _)| format!("a copy of {path}")));
     }
     let secret = (!held.is_empty()).then(|| Finding {
         binding: true,
-        ..Finding::new(FindingKind::PrivateFile, format!("a commit holds {}, which came from your checkout", text::some(&held)))
+        ..Finding::new(
+            FindingKind::PrivateFile,
+            format!("a commit holds {}, which came from your checkout", text::some(&held)),
+        )
     });
 
     let undeclared: HashSet<&str> = evidence.undeclared().into_iter().collect();
     let is_setups = |change: &&Change| {
         undeclared.contains(&*change.path)
-            && private.setup.iter().any(|(path, id)| *path == change.path && Some(id) == change.blobs[1].as_ref())
+            && private
+                .setup
+                .iter()
+                .any(|(path, id)| *path == change.path && Some(id) == change.blobs[1].as_ref())
     };
     let made = evidence.changes.iter().filter(is_setups);
     let made: Vec<_> = made.map(|it| format!("{} has only what `setup` wrote", it.path)).collect();
@@ -47,7 +56,8 @@ fn carried(evidence: &Evidence) -> Result<Vec<String>> {
     let Evidence { repo, span, base, run, .. } = evidence;
     let (git, known) = (&repo.git, span.known());
     let tips = git.former_tips(&base.reference)?;
-    let mut older: Vec<&str> = known.iter().copied().chain(tips.iter().map(String::as_str)).collect();
+    let mut older: Vec<&str> =
+        known.iter().copied().chain(tips.iter().map(String::as_str)).collect();
     // A lane whose record was lost goes on from its own earlier work, which its ticks show.
     if let Some(fork) = span.fork()
         && !git.written(fork, &older)?.contains(&run.plan)
@@ -72,7 +82,9 @@ fn carried(evidence: &Evidence) -> Result<Vec<String>> {
 fn undone(evidence: &Evidence) -> Result<Vec<String>> {
     let Evidence { repo, span, base, .. } = evidence;
     let git = &repo.git;
-    let Some(fork) = span.fork().filter(|fork| **fork != span.before) else { return Ok(Vec::new()) };
+    let Some(fork) = span.fork().filter(|fork| **fork != span.before) else {
+        return Ok(Vec::new());
+    };
     // git may have collected a commit that the lane has rebased away.
     let Some(fork) = git.commit(fork)? else { return Ok(Vec::new()) };
     // A start that the lane still builds on and the base has dropped is among the carried commits.
@@ -84,7 +96,11 @@ fn undone(evidence: &Evidence) -> Result<Vec<String>> {
     let mut paths = git.changed(&span.finish, &again.tree)?;
     let own: HashSet<&str> = evidence.paths().collect();
     paths.retain(|path| own.contains(&**path) && again.conflicts.iter().all(|it| it.path != *path));
-    let text = format!("it undoes what has changed on {} meanwhile, in {}", base.name(), text::some(&paths));
+    let text = format!(
+        "it undoes what has changed on {} meanwhile, in {}",
+        base.name(),
+        text::some(&paths)
+    );
     Ok(Vec::from_iter((!paths.is_empty()).then_some(text)))
 }
 
@@ -95,12 +111,15 @@ pub fn broken_tree(evidence: &Evidence) -> Result<Vec<Finding>> {
         let contested = contested(evidence)?;
         marked.retain(|path| !may_quote_markers(path) || contested.contains(path));
     }
-    let mut causes: Vec<_> = marked.iter().map(|path| format!("{path} has conflict markers")).collect();
+    let mut causes: Vec<_> =
+        marked.iter().map(|path| format!("{path} has conflict markers")).collect();
     let links: Vec<_> = evidence.changes.iter().filter(|change| change.is_new_link).collect();
     if !links.is_empty() {
         let declared = repo.git.submodules(&span.finish)?;
         let stray = links.iter().filter(|link| !declared.contains(&link.path));
-        causes.extend(stray.map(|link| format!("{} points to a repository that is no submodule", link.path)));
+        causes.extend(
+            stray.map(|link| format!("{} points to a repository that is no submodule", link.path)),
+        );
     }
     Ok(finding(FindingKind::BrokenTree, &causes))
 }
@@ -110,7 +129,8 @@ fn may_quote_markers(path: &str) -> bool {
     let path = path.to_lowercase();
     let mut words = path.split(['/', '.', '_', '-']);
     words.any(|word| {
-        ["test", "tests", "testdata", "spec", "fixture", "fixtures", "doc", "docs", "md", "rst"].contains(&word)
+        ["test", "tests", "testdata", "spec", "fixture", "fixtures", "doc", "docs", "md", "rst"]
+            .contains(&word)
     })
 }
 

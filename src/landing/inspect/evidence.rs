@@ -59,11 +59,14 @@ impl<'a> Evidence<'a> {
         let linked = repo.board(&run.board)?.rows.into_iter().filter_map(|row| row.plan);
         let linked: Vec<_> = linked.chain(span.runs.iter().map(|run| run.plan.clone())).collect();
         let may_be_plan = |path: &&String| {
-            linked.contains(path) || (path.starts_with(&config.plans.inside("")) && path.ends_with(".md"))
+            linked.contains(path)
+                || (path.starts_with(&config.plans.inside("")) && path.ends_with(".md"))
         };
         let paths: Vec<_> = changes.iter().map(|change| &change.path).filter(may_be_plan).collect();
-        let versions = paths.iter().flat_map(|path| [(&*span.before, path.as_str()), (&**finish, path)]);
-        let read = PlanCache::new(&repo.git, &config.headings).get(&versions.collect::<Vec<_>>())?;
+        let versions =
+            paths.iter().flat_map(|path| [(&*span.before, path.as_str()), (&**finish, path)]);
+        let read =
+            PlanCache::new(&repo.git, &config.headings).get(&versions.collect::<Vec<_>>())?;
         let plans = paths.into_iter().zip(read.chunks(2)).filter_map(|(path, read)| {
             let [before, after] = [0, 1].map(|at| read[at].clone().and_then(Result::ok));
             let before = before.filter(|plan| !plan.phases.is_empty())?;
@@ -85,7 +88,8 @@ impl<'a> Evidence<'a> {
 
     /// The changed files that no phase names. A phase that may write anything names none.
     pub fn undeclared(&self) -> Vec<&str> {
-        let writes = self.claims.iter().flat_map(|claims| &claims.writes).filter(|path| *path != "**");
+        let writes =
+            self.claims.iter().flat_map(|claims| &claims.writes).filter(|path| *path != "**");
         let declared = Claims { writes: writes.cloned().collect(), ..Claims::default() };
         let covers = declared.coverage();
         self.paths().filter(|path| !covers(path)).collect()
@@ -96,7 +100,8 @@ impl<'a> Evidence<'a> {
         let git = &self.repo.git;
         let blobs = git.blob_ids(names)?.into_iter();
         let ids: Vec<_> = blobs.map(|blob| Some(blob.filter(|it| it.1 <= MAX_BYTES)?.0)).collect();
-        let mut read = git.blobs(&ids.iter().flatten().map(String::as_str).collect::<Vec<_>>())?.into_iter();
+        let mut read =
+            git.blobs(&ids.iter().flatten().map(String::as_str).collect::<Vec<_>>())?.into_iter();
         let mut next = || Some(String::from_utf8_lossy(&read.next()?).into_owned());
         Ok(ids.iter().map(|id| id.as_ref().and_then(|_| next())).collect())
     }

@@ -32,7 +32,8 @@ pub fn rules_changed(evidence: &Evidence) -> Result<Vec<Finding>> {
             || is_board(path)
     };
     let hooks = repo.git.config("core.hooksPath")?;
-    let hooks = hooks.map(|folder| format!("{}/", folder.trim_start_matches("./").trim_end_matches('/')));
+    let hooks =
+        hooks.map(|folder| format!("{}/", folder.trim_start_matches("./").trim_end_matches('/')));
     let steers = |path: &&&str| {
         let mut known = STEERING.into_iter().chain(hooks.as_deref());
         known.any(|known| **path == known || (known.ends_with('/') && path.starts_with(known)))
@@ -55,9 +56,12 @@ pub fn rules_changed(evidence: &Evidence) -> Result<Vec<Finding>> {
         Ok(mut texts) => texts.pop().flatten(),
         Err(error) => failure.replace(Err(error)).ok().and(None),
     };
-    let (before, after) = (|path: &str| text_in(&span.before, path), |path: &str| text_in(&span.finish, path));
+    let (before, after) =
+        (|path: &str| text_in(&span.before, path), |path: &str| text_in(&span.finish, path));
     let scripts = scripts::changed(&evidence.commands, &undeclared, &before, &after);
     failure.into_inner()?;
-    causes.extend(scripts.iter().map(|path| format!("{path} is changed, and decides what the checks run")));
+    causes.extend(
+        scripts.iter().map(|path| format!("{path} is changed, and decides what the checks run")),
+    );
     Ok(finding(FindingKind::RulesChanged, &causes))
 }

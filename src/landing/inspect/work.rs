@@ -32,7 +32,9 @@ pub fn moved_away(evidence: &Evidence) -> Result<Vec<Finding>> {
     let (repo, mut causes) = (evidence.repo, Vec::new());
     for (path, (before, after)) in &evidence.plans {
         let own = evidence.phases(path);
-        let Some(after) = after.as_ref().filter(|plan| !own.is_empty() && has_moves(plan)) else { continue };
+        let Some(after) = after.as_ref().filter(|plan| !own.is_empty() && has_moves(plan)) else {
+            continue;
+        };
         let mut held = phases_of(&repo.board(&evidence.run.board)?, after);
         for other in repo.boards()? {
             held.extend(phases_of(&repo.board(&other)?, after));
@@ -53,14 +55,17 @@ fn phases_of(board: &Board, plan: &Plan) -> Vec<PhaseId> {
 }
 
 pub fn tests_weakened(evidence: &Evidence) -> Result<Vec<Finding>> {
-    let files: Vec<_> = evidence.changes.iter().filter(|it| weakened::may_hold_tests(&it.path)).collect();
-    let blobs: Vec<String> = files.iter().flat_map(|file| file.blobs.iter().flatten().cloned()).collect();
+    let files: Vec<_> =
+        evidence.changes.iter().filter(|it| weakened::may_hold_tests(&it.path)).collect();
+    let blobs: Vec<String> =
+        files.iter().flat_map(|file| file.blobs.iter().flatten().cloned()).collect();
     let texts = evidence.texts(&blobs)?;
     let mut texts = texts.iter();
     let versions = files.iter().map(|file| {
-        let [before, after] = file.blobs.each_ref().map(|blob| {
-            blob.as_ref().and_then(|_| texts.next()?.as_deref()).unwrap_or_default()
-        });
+        let [before, after] = file
+            .blobs
+            .each_ref()
+            .map(|blob| blob.as_ref().and_then(|_| texts.next()?.as_deref()).unwrap_or_default());
         Versions { path: &file.path, before, after }
     });
     Ok(finding(FindingKind::TestsWeakened, &weakened::weakened(&versions.collect::<Vec<_>>())))

@@ -197,7 +197,13 @@ impl Offering<'_> {
             branch,
             base,
             title: title.trim_end_matches([':', ' ']),
-            body: &format!("{} of `{}`, from lane `{}`.\n{list}{}", run.label(), run.plan, run.lane, remarks(run)),
+            body: &format!(
+                "{} of `{}`, from lane `{}`.\n{list}{}",
+                run.label(),
+                run.plan,
+                run.lane,
+                remarks(run)
+            ),
         })
     }
 

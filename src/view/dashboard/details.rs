@@ -39,9 +39,19 @@ fn fields(item: &Item, whole: bool) -> Vec<(&'static str, String)> {
             if text::line(&reason, 1000) == text::line(&said, 1000) { "".into() } else { reason },
         ),
         (if entry.state == State::Asking { "asks" } else { "said" }, said),
+        (
+            "review",
+            entry
+                .review
+                .iter()
+                .filter(|_| whole || entry.state != State::Held)
+                .map(ToString::to_string)
+                .collect(),
+        ),
         ("next", entry.next.clone().unwrap_or_default()),
         ("beware", list(&warnings(entry).collect::<Vec<_>>())),
         ("open", list(&item.open_boxes)),
+        ("verify", list(&entry.verify)),
         ("changed", list(&item.changed)),
         ("about", about.into_iter().flatten().collect::<Vec<_>>().join(" · ")),
         ("in", worktree.map(|path| path.display().to_string()).unwrap_or_default()),

@@ -11,7 +11,7 @@ use crate::lane::{State, Time};
 use crate::text;
 use crate::view::columns::{Tone, dollars, tone};
 use crate::view::order::longest_chain;
-use crate::view::table::{UNWATCHED, wrapped};
+use crate::view::table::{unwatched, wrapped};
 
 /// The lines that the chosen row keeps under a long list.
 const DETAILS: usize = 7;
@@ -42,7 +42,7 @@ impl Dashboard {
         let room = height.saturating_sub(lines.len() + foot.len());
         lines.extend(self.body(width, room));
         lines.resize(height.saturating_sub(foot.len()), Line::default());
-        if let (Mode::Writing(_), Some(prompt)) = (&self.mode, foot.first()) {
+        if let (Mode::Writing { .. }, Some(prompt)) = (&self.mode, foot.first()) {
             frame.set_cursor_position((prompt.width() as u16, lines.len() as u16));
         }
         lines.extend(foot);
@@ -79,10 +79,9 @@ impl Dashboard {
         let board = if report.board.width() > room { "" } else { &report.board };
         let board = Span::styled(format!("  {:>room$}", cut(board, room)), Modifier::DIM);
 
-        let unwatched = (!report.watched && !report.all_merged()).then_some(UNWATCHED);
-        let notices = self.trouble.iter().chain(&report.notices).map(String::as_str);
-        let notices = (notices.take(3).chain(unwatched))
-            .map(|notice| Line::styled(cut(notice, width), self.paint(Tone::Broken)));
+        let notices = self.trouble.iter().chain(&report.notices).cloned();
+        let notices = (notices.take(3).chain(unwatched(report)))
+            .map(|notice| Line::styled(cut(&notice, width), self.paint(Tone::Broken)));
         let chain = longest_chain(&self.overview).filter(|_| self.page == Page::Tree);
         let chain = chain.map(|chain| cut(&chain, width).into());
         [vec![urgent, tally.into(), board].into()].into_iter().chain(notices).chain(chain).collect()
@@ -102,6 +101,14 @@ impl Dashboard {
             *scroll = details.len().saturating_sub(self.height).min(*scroll);
             return [rule].into_iter().chain(details.into_iter().skip(*scroll)).collect();
         }
+        if let Page::Diff(scroll) = &mut self.page {
+            *scroll = self.diff.len().saturating_sub(1).min(*scroll);
+            let scroll = *scroll;
+            return [rule]
+                .into_iter()
+                .chain(self.diff_lines(scroll, width, height.saturating_sub(1)))
+                .collect();
+        }
         let sheet = self.sheet(width);
         let listed = self.lines_needed(&sheet).min(height - (DETAILS + 1).min(height / 2));
         let mut lines = self.rows(&sheet, listed);
@@ -111,11 +118,29 @@ impl Dashboard {
         lines
     }
 
+    /// Long lines wrap, so a page holds as many as there is room for.
+    fn diff_lines(&mut self, scroll: usize, width: usize, height: usize) -> Vec<Line<'static>> {
+        let (mut lines, mut whole) = (Vec::new(), 0);
+        for line in self.diff.iter().skip(scroll).take(height) {
+            let style = self.paint(match line.chars().next() {
+                Some('+') => Tone::Done,
+                Some('-') => Tone::Broken,
+                Some('@') => Tone::Moving,
+                _ => Tone::Resting,
+            });
+            let pieces = wrapped(&format!("{}\n", line.replace('\t', "    ")), width);
+            lines.extend(pieces.into_iter().map(|piece| Line::styled(piece, style)));
+            whole += usize::from(lines.len() <= height);
+        }
+        self.height = whole;
+        lines
+    }
+
     fn foot(&self, width: usize) -> Vec<Line<'static>> {
         let (mut lines, mut keys) = (Vec::new(), Vec::new());
-        if let Mode::Writing(lane) = &self.mode {
+        if let Mode::Writing { verb, lane } = &self.mode {
             let draft = self.drafts.get(lane).map_or("", String::as_str).replace(['\n', '\t'], " ");
-            let lead = format!("to {lane}: ");
+            let lead = format!("{} {lane}: ", super::lead(verb));
             let (end, _) = draft.unicode_truncate_start(width.saturating_sub(lead.len() + 1));
             lines.push(vec![Span::styled(lead, Modifier::BOLD), end.to_owned().into()].into());
         }
@@ -130,8 +155,8 @@ impl Dashboard {
         let running = self.running.iter().map(|command| format!("running: {} …", command.name));
         lines.extend(running.map(|line| Line::styled(cut(&line, width), self.paint(Tone::Moving))));
         match &self.mode {
-            Mode::Writing(_) => {
-                keys.extend([("enter", "send"), ("esc", "later"), ("ctrl-u", "erase")])
+            Mode::Writing { verb, .. } => {
+                keys.extend([("enter", *verb), ("esc", "later"), ("ctrl-u", "erase")])
             }
             Mode::Confirming(command) => {
                 lines.push(Line::styled(cut(&format!("{}?", command.name), width), Modifier::BOLD));
@@ -142,6 +167,7 @@ impl Dashboard {
                 let needy = self.overview.report.rows.iter().any(|row| row.attention);
                 keys.extend(needy.then_some(("n", "next")));
                 keys.push(("g", if self.page == Page::Tree { "list" } else { "graph" }));
+                keys.extend(matches!(self.page, Page::Diff(_)).then_some(("esc", "list")));
                 let detailed = matches!(self.page, Page::Details(_));
                 keys.extend([("d", if detailed { "list" } else { "details" }), ("q", "quit")]);
             }

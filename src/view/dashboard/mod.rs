@@ -38,13 +38,17 @@ enum Page {
     Tree,
     /// Scrolled by so many lines.
     Details(usize),
+    Diff(usize),
 }
 
 enum Mode {
     Browsing,
     Confirming(Command),
-    /// A message to this lane.
-    Writing(String),
+    /// A message to a lane, for `send` or `reject`.
+    Writing {
+        verb: &'static str,
+        lane: String,
+    },
 }
 
 /// A row's place on the page.
@@ -69,6 +73,8 @@ pub struct Dashboard {
     /// By lane. A message stays here until it is delivered.
     drafts: HashMap<String, String>,
     running: Vec<Command>,
+    /// The lines that `diff` has last printed.
+    diff: Vec<String>,
     outcome: Option<Result<String>>,
     /// Why the overview is not the latest.
     trouble: Option<String>,
@@ -78,16 +84,25 @@ pub struct Dashboard {
 fn offers(item: &Item) -> Vec<(&'static str, &'static str)> {
     let entry = &item.entry;
     let live = entry.is_live();
-    let finished = matches!(entry.state, State::Ready | State::Merging | State::InReview);
+    let finished =
+        matches!(entry.state, State::Ready | State::Held | State::Merging | State::InReview);
     let keys = [
         ("enter", "pane", entry.pane.is_some() && item.socket.is_some()),
         ("a", "approve", !item.approvals.is_empty()),
+        ("v", "diff", live && finished),
         ("m", "merge", entry.state == State::Ready),
+        ("m", "accept", entry.state == State::Held),
+        ("b", "reject", finished),
         ("s", "send", live),
         ("r", "restart", live && !finished),
         ("x", "stop", live),
     ];
     keys.into_iter().filter(|key| key.2).map(|key| (key.0, key.1)).collect()
+}
+
+/// What stands before the lane's name.
+fn lead(verb: &str) -> &str {
+    if verb == "send" { "send to" } else { verb }
 }
 
 impl Dashboard {
@@ -103,6 +118,7 @@ impl Dashboard {
             mode: Mode::Browsing,
             drafts: HashMap::new(),
             running: Vec::new(),
+            diff: Vec::new(),
             outcome: None,
             trouble: None,
         };
@@ -125,8 +141,18 @@ impl Dashboard {
 
     pub fn ended(&mut self, command: &Command, outcome: Result<String>) {
         self.running.retain(|running| running != command);
-        if outcome.is_ok() && command.args[0] == "send" {
-            self.drafts.remove(&command.lane);
+        match (&outcome, &*command.args[0]) {
+            (Ok(_), "send" | "reject") => drop(self.drafts.remove(&command.lane)),
+            // Its keys act on the chosen row, so it is shown only over its own lane.
+            (Ok(printed), "diff") => {
+                if self.item().is_some_and(|item| item.entry.lane == command.lane) {
+                    self.diff = printed.lines().map(Into::into).collect();
+                    self.choose(self.position());
+                    self.page = Page::Diff(0);
+                }
+                return;
+            }
+            _ => {}
         }
         self.tell(outcome);
     }
@@ -164,7 +190,9 @@ impl Dashboard {
 
     fn go(&mut self, lines: isize) {
         match &mut self.page {
-            Page::Details(scroll) => *scroll = scroll.saturating_add_signed(lines),
+            Page::Details(scroll) | Page::Diff(scroll) => {
+                *scroll = scroll.saturating_add_signed(lines)
+            }
             _ => self.choose(self.position().saturating_add_signed(lines)),
         }
     }
@@ -181,7 +209,7 @@ impl Dashboard {
 
     /// Outside a message, a paste is dropped: its letters must not act as keys.
     pub fn paste(&mut self, pasted: &str) {
-        if let Mode::Writing(lane) = &self.mode {
+        if let Mode::Writing { lane, .. } = &self.mode {
             let pasted = text::plain(&pasted.replace("\r\n", "\n").replace('\r', "\n"));
             self.drafts.entry(lane.clone()).or_default().push_str(&pasted);
         }
@@ -198,26 +226,32 @@ impl Dashboard {
             Mode::Browsing if control => return None,
             Mode::Browsing => return self.browse(key.code),
             Mode::Confirming(command) => (key.code == KeyCode::Char('y')).then_some(command)?,
-            Mode::Writing(lane) => self.write(lane, key.code, control)?,
+            Mode::Writing { verb, lane } => self.write(verb, lane, key.code, control)?,
         };
         self.running.push(command.clone());
         Some(Request::Run(command))
     }
 
-    fn write(&mut self, lane: String, key: KeyCode, control: bool) -> Option<Command> {
+    fn write(
+        &mut self,
+        verb: &'static str,
+        lane: String,
+        key: KeyCode,
+        control: bool,
+    ) -> Option<Command> {
         let draft = self.drafts.entry(lane.clone()).or_default();
         match key {
             KeyCode::Esc => return None,
             KeyCode::Enter if !draft.trim().is_empty() => {
-                let args = ["send", "--", &lane, draft].map(String::from).into();
-                return Some(Command { name: format!("send to {lane}"), args, lane });
+                let args = [verb, "--", &lane, draft].map(String::from).into();
+                return Some(Command { name: format!("{} {lane}", lead(verb)), args, lane });
             }
             KeyCode::Backspace => drop(draft.pop()),
             KeyCode::Char('u') if control => draft.clear(),
             KeyCode::Char(letter) if !control && text::is_plain(letter) => draft.push(letter),
             _ => {}
         }
-        self.mode = Mode::Writing(lane);
+        self.mode = Mode::Writing { verb, lane };
         None
     }
 
@@ -236,6 +270,9 @@ impl Dashboard {
             KeyCode::Home => self.go(isize::MIN),
             KeyCode::End => self.go(isize::MAX),
             KeyCode::Char('n') | KeyCode::Tab => {
+                if matches!(self.page, Page::Diff(_)) {
+                    self.turn_to(Page::List);
+                }
                 let (here, count) = (self.position(), self.places.len());
                 let needs = |&at: &usize| self.overview.rows[self.places[at].row].entry.attention;
                 self.choose((1..=count).map(|ahead| (here + ahead) % count).find(needs)?);
@@ -257,7 +294,17 @@ impl Dashboard {
                 return Some(Request::Jump { socket, pane });
             }
             _ if self.running.iter().any(|command| command.lane == lane) => return None,
-            "send" => Mode::Writing(lane),
+            "send" | "reject" => Mode::Writing { verb, lane },
+            "diff" => {
+                let args = [verb, &lane].map(String::from).into();
+                let command = Command { name: format!("diff {lane}"), args, lane };
+                self.running.push(command.clone());
+                return Some(Request::Run(command));
+            }
+            "accept" => {
+                let args = ["merge", "--accept", &lane].map(String::from).into();
+                Mode::Confirming(Command { name: format!("merge {lane} as it is"), args, lane })
+            }
             "approve" => {
                 let board = format!("--board={}", self.overview.report.board);
                 let (plan, name) = (format!("--plan={}", item.entry.plan), &item.approvals[0]);

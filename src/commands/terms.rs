@@ -1,0 +1,47 @@
+//! Fixing a board's terms, and taking over a change to them.
+
+use crate::config;
+use crate::error::Result;
+use crate::lane::{Event, Run, Watch};
+use crate::repo::Repo;
+use crate::store::Store;
+
+/// Gives `watch` the config's terms, unless git alone has made them differ. Returns what to tell the person.
+pub fn take_over(
+    repo: &Repo,
+    store: &Store,
+    board: &str,
+    watch: &mut Watch,
+) -> Result<Option<String>> {
+    let terms = repo.config.terms(repo.git.refs()?.default_branch());
+    let keys =
+        watch.terms.as_ref().map(|old| old.differences(&terms).join(", ")).unwrap_or_default();
+    let (file, found) = (config::FILE, repo.source(config::FILE)?);
+    if !keys.is_empty() && repo.displaced(store, board, file, found.as_ref())?.is_some() {
+        return Ok(Some(format!(
+            "the board keeps its {keys}: {file} differs only because of `git switch` or `git stash`"
+        )));
+    }
+    watch.terms = Some(terms);
+    Ok((!keys.is_empty())
+        .then(|| format!("the board now takes its {keys} from the changed {file}")))
+}
+
+/// Before `watch` replaces the recorded one.
+pub fn record(repo: &Repo, store: &Store, board: &str, watch: &Watch) -> Result<()> {
+    if watch.terms == store.watch(board)?.terms {
+        return Ok(());
+    }
+    let text = repo.source(config::FILE)?.map(|source| source.text).unwrap_or_default();
+    repo.keep(store, board, config::FILE, &text)?;
+    let base = repo.under(watch).current_base()?.commit;
+    for run in
+        store.all::<Run>()?.iter().filter(|run| run.board == board && run.finished().is_some())
+    {
+        // The base may have moved to it a moment ago.
+        if !run.merge().map_or(Ok(false), |merge| repo.git.reaches(&base, merge))? {
+            store.apply(&run.key(), Event::TermsChanged)?;
+        }
+    }
+    Ok(())
+}
