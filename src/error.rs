@@ -23,6 +23,8 @@ pub enum Kind {
     RedBase,
     /// A newer herdlane has changed the store's format.
     StoreTooNew,
+    /// The run of a task plan has lost its plan, or the branch that it lands on.
+    Stranded,
 }
 
 impl Error {

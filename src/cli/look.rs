@@ -50,11 +50,15 @@ pub fn show(report: &BoardStatus, json: bool) -> Result<()> {
 }
 
 pub fn status(repo: Repo, args: &Status, fresh: bool) -> Result<()> {
-    let report = last_look::report(&mut observer(repo, args)?, fresh)?;
-    match (&report.rows[..], report.notices.first()) {
-        ([], Some(problem)) => Err(Error::new(problem)),
-        _ => show(&narrowed(report, args)?, args.json),
+    let mut observer = observer(repo, args)?;
+    let mut report = last_look::report(&mut observer, fresh)?;
+    if let ([], Some(problem)) = (&report.rows[..], report.notices.first()) {
+        return Err(Error::new(problem));
     }
+    if args.board.is_none() && args.lane.is_none() {
+        report.notices.extend(commands::tasks::pending(&observer.repo, &observer.board)?);
+    }
+    show(&narrowed(report, args)?, args.json)
 }
 
 pub fn wait(repo: Repo, args: &Wait) -> Result<u8> {
@@ -95,9 +99,12 @@ pub fn wait(repo: Repo, args: &Wait) -> Result<u8> {
 
 pub fn log(repo: &Repo, args: &Log) -> Result<()> {
     let (board, mut last) = (observer(repo.clone(), &args.rows)?.board, 0);
+    // The history outlasts a lane's row, and its board.
+    let events = repo.own.reading_store()?.history_after(&board, 0)?;
+    if events.is_empty() {
+        repo.board(&board)?;
+    }
     if let Some(lane) = &args.rows.lane {
-        // The history outlasts a lane's row, and its board.
-        let events = repo.own.reading_store()?.history_after(&board, 0)?;
         let rows = repo.board(&board).map(|board| board.rows).unwrap_or_default();
         let past = events.iter().filter_map(|event| event.lane.as_ref());
         require_lane(&board, lane, rows.iter().map(|row| &row.lane).chain(past))?;

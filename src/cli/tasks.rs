@@ -70,7 +70,7 @@ pub fn tasks(command: Tasks, env: Env) -> Result<()> {
                 ci_timeout,
                 ci_attempts,
             } = args;
-            let ci_timeout = i64::from(ci_timeout) * MINUTE;
+            let ci_timeout = ci_timeout.map(|minutes| i64::from(minutes) * MINUTE);
             let options = Options {
                 merge,
                 permission_mode,
@@ -81,6 +81,11 @@ pub fn tasks(command: Tasks, env: Env) -> Result<()> {
                 ci_attempts,
             };
             tasks::run(&repo, &find::plan(&repo, plan.as_deref())?, &options, tell)
+        }
+        Tasks::Drop { plan } => {
+            let repo = open_as_operator(env, "give up a run")?;
+            tasks::give_up(&repo, &find::plan(&repo, plan.as_deref())?)?.iter().for_each(out::line);
+            Ok(())
         }
         Tasks::New { spec, stub, model } => {
             let repo = open_as_operator(env, "write a task plan")?;

@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 
-use crate::error::Result;
+use super::tasks;
+use crate::error::{Kind, Result};
 use crate::lane::{Halt, Lane, Run, State, label};
 use crate::observe::{Depth, Observer};
 use crate::repo::Repo;
@@ -16,6 +17,13 @@ pub fn clean(repo: &Repo, dry_run: bool) -> Result<Vec<Removal>> {
     let store = repo.own.reading_store()?;
     let (lanes, mut boards, mut removals) = (store.all::<Lane>()?, HashMap::new(), Vec::new());
     for lane in &lanes {
+        if lane.given_up || tasks::is_discarded(repo, &store, lane)? {
+            removals.push(match dry_run || lane.given_up {
+                true => remove::lane(repo, &lane.name, &|_| true, dry_run)?,
+                false => tasks::forget(repo, &repo.own.store()?, lane)?,
+            });
+            continue;
+        }
         let look = || -> Result<_> {
             let snapshot = match dry_run {
                 true => Observer::new(repo.clone(), lane.board.clone())
@@ -26,6 +34,9 @@ pub fn clean(repo: &Repo, dry_run: bool) -> Result<Vec<Removal>> {
         };
         removals.push(match boards.entry(&lane.board).or_insert_with(look) {
             Ok((decision, snapshot)) => on_board(repo, &lane.name, snapshot, decision, dry_run)?,
+            Err(error) if error.kind == Kind::Stranded => {
+                Removal::kept(&lane.name, error.to_string())
+            }
             Err(_) if !files::is_there(&lane.checkout.join(&lane.board))? => {
                 remove::lane(repo, &lane.name, &is_stopped, dry_run)?
             }
@@ -56,7 +67,8 @@ fn on_board(
     dry_run: bool,
 ) -> Result<Removal> {
     if let Some(node) = snapshot.graph.nodes.iter().find(|node| node.lane == lane && !node.done) {
-        return Ok(Removal::kept(lane, format!("{} is not merged", label(&node.phases))));
+        let what = if node.phases.is_empty() { node.plan.clone() } else { label(&node.phases) };
+        return Ok(Removal::kept(lane, format!("{what} is not merged")));
     }
     // A dry run records nothing, so a merge may show only in the decision.
     let settled = |run: &Run| {

@@ -26,6 +26,13 @@ impl Refs {
         self.commit(&format!("refs/heads/{name}"))
     }
 
+    /// A branch such as `a` for `a/b`, or the reverse: git keeps a name as a file or as a folder, never as both.
+    pub fn in_the_way_of(&self, branch: &str) -> Option<&str> {
+        let is_inside = |inner: &str, outer: &str| inner.starts_with(&format!("{outer}/"));
+        let mut local = self.0.keys().filter_map(|name| name.strip_prefix("refs/heads/"));
+        local.find(|other| is_inside(branch, other) || is_inside(other, branch))
+    }
+
     /// The remote's default branch, else `main` or `master`.
     pub fn default_branch(&self) -> Option<&str> {
         let named = |remote: &str| {
@@ -87,6 +94,10 @@ impl Git {
             &format!("{revision}^{{commit}}"),
         ])
         .map(|id| id.map(Into::into))
+    }
+
+    pub fn is_branch_name(&self, name: &str) -> Result<bool> {
+        Ok(self.ask(["check-ref-format", &format!("refs/heads/{name}")])?.is_some())
     }
 
     pub fn head(&self) -> Result<CommitId> {

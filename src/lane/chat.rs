@@ -291,6 +291,6 @@ mod tests {
             question("Done.\n\n**Which db?**\n\n1. pg\n2. sqlite").as_deref(),
             Some("**Which db?**")
         );
-        assert_eq!(question("Purpose did it fail?\n\nA typo in `a?.b`, fixed."), None);
+        assert_eq!(question("Why did it fail?\n\nA typo in `a?.b`, fixed."), None);
     }
 }

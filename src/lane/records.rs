@@ -32,6 +32,8 @@ pub struct Lane {
     pub launch: Option<Launch>,
     /// Why clean-up left the lane standing.
     pub kept: Option<Setback>,
+    /// Its run is not to land, so its branch outlasts it.
+    pub given_up: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -113,6 +115,8 @@ pub struct TaskBoard {
     /// Empty for the agent's own default.
     pub model: String,
     pub inject: Option<InjectionMode>,
+    /// How long to wait for a pull request's checks.
+    pub ci_timeout: Option<Time>,
 }
 
 /// The chat that runs `/orchestrate`.

@@ -26,6 +26,10 @@ pub struct TrackerNote {
     pub origin: Option<String>,
     /// The branch that has the work of the ticked tasks, where that is not the base.
     pub branch: Option<String>,
+    /// Ticks that the file lacks, because git tracks it and the checkout was on another branch.
+    pub owed: Marks,
+    /// The branch whose copy is to get them.
+    pub owed_to: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -45,4 +49,6 @@ pub struct TaskReport {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Reservation {
     pub version: String,
+    /// The key of the run that took it.
+    pub run: Option<String>,
 }

@@ -77,7 +77,10 @@ impl DocumentCache {
         let proved = |tracker: &Tracker| rows::proved(repo, tracker, &base.commit);
         // Its lane is cut from a branch that has the ticked tasks' work, and brings that along.
         if inputs.task_board.is_some() {
-            plans.insert(path.into(), rows::as_plan(repo, path, proved));
+            plans.insert(
+                path.into(),
+                Ok(rows::as_plan(repo, path, proved).map_err(rows::stranded)?),
+            );
         }
         // The first round reads the linked plans; the second those that they name.
         for _ in 0..2 {

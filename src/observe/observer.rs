@@ -7,7 +7,7 @@ use super::work::{Request, WorkCache};
 use crate::error::Result;
 use crate::lane::{Chat, Lane, Run, Watch, Worker};
 use crate::pane::lane::Listings;
-use crate::plans::tasks::rows;
+use crate::plans::tasks::{own_branch, rows};
 use crate::repo::Repo;
 use crate::schedule::{Job, Seen, Snapshot};
 use crate::store::Store;
@@ -67,6 +67,7 @@ impl Observer {
                 chats,
             ))
         })?;
+        let watch = own_branch::checked(&self.repo, store, &self.board, watch)?;
         let repo = self.repo.under(&watch);
         let live = || runs.iter().filter(|run| run.is_live());
         let own_lanes: Vec<&Lane> =

@@ -1,5 +1,6 @@
 //! Finding and reading a repository's boards.
 
+use std::cmp::Reverse;
 use std::path::Path;
 
 use globset::GlobBuilder;
@@ -7,7 +8,7 @@ use globset::GlobBuilder;
 use super::checkout::Repo;
 use crate::document::Board;
 use crate::error::{Error, Result};
-use crate::lane::{Lane, Watch};
+use crate::lane::{Lane, Run, TaskBoard, Watch};
 use crate::sys::files;
 
 impl Repo {
@@ -50,7 +51,30 @@ impl Repo {
         Ok(boards)
     }
 
-    /// The given board; else this lane's; else the newest; else the only one that has lanes, or has been run.
+    /// The task plans that have run alone, the latest first.
+    fn task_boards(&self) -> Result<Vec<(String, TaskBoard)>> {
+        let store = self.own.reading_store()?;
+        let (watches, runs) = (store.starting_with::<Watch>("")?.into_iter(), store.all::<Run>()?);
+        let mut boards: Vec<_> = watches.filter_map(|it| Some((it.0, it.1.tasks?))).collect();
+        boards.sort_by_cached_key(|(board, _)| {
+            Reverse(runs.iter().filter(|run| run.board == *board).map(|run| run.started_at).max())
+        });
+        Ok(boards)
+    }
+
+    /// The task plan that has run alone under this path, stub or lane.
+    pub fn task_board(&self, name: &str) -> Result<Option<String>> {
+        let (boards, file) = (self.task_boards()?, format!("PLAN-{name}.md"));
+        let by_file =
+            |path: &str| Path::new(path).ends_with(name) || Path::new(path).ends_with(&file);
+        let found = (boards.iter().find(|it| it.0 == name))
+            .or_else(|| boards.iter().find(|it| by_file(&it.0)))
+            .or_else(|| boards.iter().find(|it| it.1.lane == name));
+        Ok(found.map(|it| it.0.clone()))
+    }
+
+    /// The given board; else this lane's; else the newest; else the only one that has lanes, or has been run;
+    /// else the latest task plan among those.
     pub fn find_board(&self, given: Option<&Path>) -> Result<String> {
         let plans = &self.config.plans;
         if let Some(given) = given {
@@ -58,6 +82,11 @@ impl Repo {
             let is_name =
                 !self.checkout().join(&typed).exists() && self.checkout().join(&by_name).is_dir();
             let path = if is_name { self.relative(&self.checkout().join(by_name))? } else { typed };
+            if !files::is_there(&self.checkout().join(&path))?
+                && let Some(plan) = self.task_board(&given.to_string_lossy())?
+            {
+                return Ok(plan);
+            }
             let is_folder = self.checkout().join(&path).is_dir();
             return Ok(if is_folder {
                 Path::new(&path).join(&plans.board_file).to_string_lossy().into()
@@ -73,8 +102,13 @@ impl Repo {
         let store = self.own.reading_store()?;
         let (mut run, lanes) = (store.starting_with::<Watch>("")?, store.all::<Lane>()?);
         run.retain(|(board, _)| lanes.is_empty() || lanes.iter().any(|lane| lane.board == *board));
-        match &run[..] {
-            [(board, _)] => Ok(board.clone()),
+        let mut plans_run = self.task_boards()?;
+        plans_run.retain(|(plan, _)| run.iter().any(|(board, _)| board == plan));
+        // People delete a plan that is done with.
+        plans_run
+            .sort_by_key(|(plan, _)| files::is_there(&self.checkout().join(plan)) == Ok(false));
+        match (&run[..], &plans_run[..]) {
+            ([(board, _)], _) | (_, [(board, _), ..]) => Ok(board.clone()),
             _ => Err(Error::new(format!(
                 "no board matches {}/{}/{}",
                 plans.directory, plans.board_pattern, plans.board_file

@@ -145,6 +145,7 @@ impl Watcher<'_> {
                 Err(error) if self.is_once() || !repo.common.exists() => return Err(error),
                 // Waiting would not help, and would keep the newer version's watcher out.
                 Err(error) if error.kind == Kind::StoreTooNew => return Err(error),
+                Err(error) if error.kind == Kind::Stranded => return Err(error),
                 Err(error) => {
                     self.complain(error);
                     sys::now() + 2 * POLL

@@ -5,7 +5,7 @@ use std::fs;
 use serde::{Deserialize, Serialize};
 
 use crate::agent::{Agent, Hook};
-use crate::error::{Context, Result};
+use crate::error::{Context, Error, Result};
 use crate::kit;
 use crate::lane::{Chat, ChatKey, Signal, Time, Usage};
 use crate::repo::{Env, Folder};
@@ -63,10 +63,20 @@ pub fn catch_up(env: &Env, own: &Folder, store: &Store) -> Result<()> {
     waiting.sort();
     for file in waiting {
         let _turn = own.take_turn(WAITING)?;
-        if let Some(received) = files::read_json(&file)? {
-            record(env.agents.of_chats(), own, store, &received, 0)?;
-            fs::remove_file(file)?;
+        let unreadable = |error: Error| error.next("make it readable, or delete it");
+        let Some(bytes) = files::read(&file, usize::MAX - 1).map_err(unreadable)? else { continue };
+        match serde_json::from_slice(&bytes) {
+            Ok(received) => _ = record(env.agents.of_chats(), own, store, &received, 0)?,
+            // It will never be readable, and must not hold up the signals behind it.
+            Err(error) => {
+                let name = file.display();
+                let text = format!(
+                    "dropped the damaged signal {name}: {error}; if a lane stands still, `herdlane send` moves it on"
+                );
+                store.log("", None, "alert", &text)?;
+            }
         }
+        fs::remove_file(file)?;
     }
     Ok(())
 }

@@ -10,6 +10,7 @@ use crate::herdr::{Herdr, Pane, Panes};
 use crate::history::proof;
 use crate::lane::{Chat, ChatKey, Lane, Run, Setback, Watch};
 use crate::pane;
+use crate::plans::tasks::own_branch;
 use crate::repo::Repo;
 use crate::store::Store;
 use crate::sys::{self, Lock, files, process};
@@ -45,7 +46,7 @@ pub fn lane(
     job.set_note("being removed")?;
     let store = repo.own.store()?;
     let Some(lane) = store.get::<Lane>(name)? else { return Ok(removal) };
-    let watch: Watch = store.watch(&lane.board)?;
+    let watch = own_branch::checked(repo, &store, &lane.board, store.watch(&lane.board)?)?;
     let (repo, runs) = (&repo.under(&watch), store.runs(name)?);
     if let Some(run) = runs.iter().find(|run| run.is_live() && !settled(run)) {
         return Ok(Removal::kept(name, format!("{} is not merged", run.label())));
@@ -134,7 +135,7 @@ fn judge(repo: &Repo, lane: &Lane, runs: &[Run]) -> Result<Removable> {
         visitor(repo, lane)?
             .map(|pane| format!("a program in pane {pane}, which is not the lane's, works in it")),
     );
-    let branch = refs.branch(&lane.branch);
+    let branch = refs.branch(&lane.branch).filter(|_| !lane.given_up);
     if lane.branch == base.branch
         || !branch.map_or(Ok(true), |tip| proof::is_on_base(repo, runs, tip, &base.commit))?
     {

@@ -23,6 +23,12 @@ pub enum Tasks {
     /// Run a plan's open tasks in a lane of their own, and bring the result to your branch
     #[command(after_help = "Example: herdlane tasks run loans --permission-mode acceptEdits")]
     Run(TasksRun),
+    /// Give up a plan's run; its commits stay on the lane's branch
+    #[command(after_help = "Example: herdlane tasks drop loans")]
+    Drop {
+        /// A path or a stub. Default: PLAN.md
+        plan: Option<PathBuf>,
+    },
     /// List the findings and out-of-scope bugs that a plan's tasks reported
     #[command(after_help = "Example: herdlane tasks findings loans")]
     Findings {
@@ -74,12 +80,12 @@ pub struct TasksRun {
     /// On the base, land there whatever the merge mode
     #[arg(long)]
     pub any_branch: bool,
-    /// How long to wait for a pull request's checks after each push; 0 does not wait
-    #[arg(long, value_name = "MINUTES", default_value_t = 20)]
-    pub ci_timeout: u32,
-    /// How often to repair a pull request
-    #[arg(long, value_name = "COUNT", default_value_t = 2)]
-    pub ci_attempts: u32,
+    /// How long to wait for a pull request's checks after each push; 0 does not wait. Default: 20
+    #[arg(long, value_name = "MINUTES")]
+    pub ci_timeout: Option<u32>,
+    /// How often to repair a pull request. Default: 2
+    #[arg(long, value_name = "COUNT")]
+    pub ci_attempts: Option<u32>,
 }
 
 fn stub(text: &str) -> Result<String, &'static str> {

@@ -29,7 +29,8 @@ pub fn new(
     let (settings, root) = (settings(repo)?, repo.checkout());
     let places =
         [repo.env.cwd.join(spec), root.join(spec), root.join(settings.specs_dir()).join(spec)];
-    let found = places.iter().find(|path| path.is_file()).ok_or_else(|| {
+    // One that cannot be looked at is taken, so that reading it says why.
+    let found = places.iter().find(|path| files::is_file(path) != Ok(false)).ok_or_else(|| {
         Error::new(format!("there is no {}, nor in {}", spec.display(), settings.specs_dir()))
             .next("check the path")
     })?;
@@ -45,10 +46,12 @@ pub fn new(
     let names = Names::of(&path);
     let prerequisites = names.prerequisites(&TaskPlan::default());
     let own = [path.clone(), prerequisites.clone(), names.tracker()];
-    if let Some(taken) = own.iter().find(|path| root.join(path).symlink_metadata().is_ok()) {
-        return Err(
-            Error::new(format!("{taken} exists")).next("move it away, or give another --stub")
-        );
+    for file in own {
+        if files::is_there(&root.join(&file))? {
+            return Err(
+                Error::new(format!("{file} exists")).next("move it away, or give another --stub")
+            );
+        }
     }
     repo.agent().require(&repo.env.path)?;
     files::make_parent(&root.join(&path))?;
@@ -69,11 +72,11 @@ pub fn new(
         });
         let ended = Child { repo, lane: None, assignment, routing, input: &prompt, show }.run()?;
         let said = crate::text::line(ended.answer().map_err(Error::new)?, 500);
-        if !root.join(&path).exists() {
+        if !files::is_file(&root.join(&path))? {
             let said = ended.ending.and_then(|turn| turn.denials).unwrap_or(said);
             return Err(Error::new(format!("the agent wrote no {path}: {said}")));
         }
-        let written = Tracker::read(repo, &path)?;
+        let written = Tracker::in_checkout(repo, &path)?;
         found = problems(repo, &written)?;
         if !found.iter().any(Problem::is_error) {
             found.iter().for_each(|problem| tell(&format!("warning: {problem}")));

@@ -1,15 +1,16 @@
 //! `tasks run`: watches a board whose one row is the plan, and shows what its worker does.
 
 use super::following::{Following, Tell};
+use super::give_up::{forget, is_discarded};
 use super::terms::{self, Options};
 use crate::commands::restart::restart;
 use crate::config::Merge;
 use crate::error::{Context, Error, Result};
 use crate::history::combine;
 use crate::landing::{advance, land, pull_request};
-use crate::lane::{Reason, Run, State, TaskBoard, Time, Watch};
+use crate::lane::{Lane, Reason, Run, State, TaskBoard, Time, Watch};
 use crate::observe::{Depth, Observer};
-use crate::plans::tasks::{Tracker, find};
+use crate::plans::tasks::{Tracker, find, rows};
 use crate::repo::Repo;
 use crate::schedule::{self, Base, Decision, Outcome, Snapshot};
 use crate::store::{Entry, Store};
@@ -26,25 +27,39 @@ pub fn run(repo: &Repo, path: &str, options: &Options, tell: Tell) -> Result<()>
         return Err(Error::new(format!("{path} is already running")).next("see `herdlane status`"));
     }
     let (_lock, store) = (watcher::take_board(repo, path)?, &repo.own.store()?);
+    if let Some(lane) = store.all::<Lane>()?.iter().find(|lane| lane.board == path)
+        && is_discarded(repo, store, lane)?
+    {
+        forget(repo, store, lane)?;
+        tell(&format!("{} and its worktree are gone, so the run starts over", lane.branch));
+    }
     let live = store.all::<Run>()?.into_iter().find(|run| run.is_live() && run.plan == path);
     if let Some(run) = live.as_ref().filter(|run| run.board != path) {
         return Err(Error::new(format!("lane {} is at work on {path}", run.lane))
             .next("see `herdlane status`"));
     }
-    let (tracker, earlier) = (Tracker::read(repo, path)?, store.watch(path)?);
+    let tracker = match live {
+        Some(_) => Tracker::read(repo, path).map_err(rows::stranded)?,
+        None => Tracker::in_checkout(repo, path)?,
+    };
     find::require_runnable(repo, &tracker.list, repo.checkout())?;
     if live.is_none() && tracker.list.plan.next_task().is_none() {
         follow(repo, store, path)?;
+        catch_up(repo, store, path, tell)?;
         tell("every task is ticked");
         return Ok(());
     }
     repo.git.require_identity()?;
-    let watch = terms::choose(repo, store, &tracker, live.as_ref().map(|_| earlier), options)?;
+    // Runs that start together must see each other's choice of a lane.
+    let turn = repo.own.take_turn("task-lanes")?;
+    let watch = terms::choose(repo, store, &tracker, live.as_ref(), options)?;
     let (repo, tasks) = (&repo.under(&watch), watch.tasks.clone().unwrap_or_default());
     if repo.config.merge == Merge::Pr {
         pull_request::greet(repo)?.iter().for_each(|warning| tell(warning));
     }
     store.put(path, &watch)?;
+    drop(turn);
+    let ci_timeout = tasks.ci_timeout.unwrap_or(terms::CI_TIMEOUT);
     land::end_pauses(store, path)?;
     let worktree = repo.worktrees().join(&tasks.lane);
     tell(&format!("lane {} works on {} in {}", tasks.lane, tasks.branch, worktree.display()));
@@ -55,10 +70,7 @@ pub fn run(repo: &Repo, path: &str, options: &Options, tell: Tell) -> Result<()>
             restart(repo, &tasks.lane)?;
         }
         let is_settled = |snapshot: &Snapshot, decision: &Decision| {
-            decision
-                .outcomes
-                .iter()
-                .any(|row| has_waited_enough(row, snapshot.now, options.ci_timeout))
+            decision.outcomes.iter().any(|row| has_waited_enough(row, snapshot.now, ci_timeout))
         };
         // The worker tells of its own progress and failures.
         let show = &mut |entry: &Entry| {
@@ -73,9 +85,19 @@ pub fn run(repo: &Repo, path: &str, options: &Options, tell: Tell) -> Result<()>
         return Err(Error::new("the run was interrupted").next("give the same command to go on"));
     }
     follow(repo, store, path)?;
+    catch_up(repo, store, path, tell)?;
     let snapshot = Observer::new(repo.clone(), path.into()).observe(store, Depth::Decide)?;
     let outcome = schedule::decide(&snapshot).outcomes.swap_remove(0);
-    conclude(&outcome, &snapshot.base, &tasks.lane, options.ci_timeout).map(|last| tell(&last))
+    conclude(&outcome, &snapshot.base, path, &tasks.lane, ci_timeout).map(|last| tell(&last))
+}
+
+fn catch_up(repo: &Repo, store: &Store, path: &str, tell: Tell) -> Result<()> {
+    if let Some(branch) = Tracker::catch_up(repo, store, path)? {
+        tell(&format!(
+            "the ticks are for the plan on {branch}: the same command writes them there"
+        ));
+    }
+    Ok(())
 }
 
 /// A board's watcher stays until a pull request is merged. This command only waits for its checks.
@@ -91,7 +113,13 @@ fn has_waited_enough(row: &Outcome, now: Time, ci_timeout: Time) -> bool {
 }
 
 /// The last line, or why the command has failed.
-fn conclude(row: &Outcome, base: &Base, lane: &str, ci_timeout: Time) -> Result<String> {
+fn conclude(
+    row: &Outcome,
+    base: &Base,
+    path: &str,
+    lane: &str,
+    ci_timeout: Time,
+) -> Result<String> {
     let said = row.reason.as_ref().map(Reason::to_string).unwrap_or_default();
     let pull = row.run.as_ref().and_then(|run| run.submission.pull.as_ref());
     match (row.state, &row.reason, pull) {
@@ -117,12 +145,21 @@ fn conclude(row: &Outcome, base: &Base, lane: &str, ci_timeout: Time) -> Result<
             }
             Some(next) => Err(Error::new(said).next(next)),
         },
-        (_, Some(reason @ (Reason::Pull { .. } | Reason::NoForge { .. })), _) => {
-            Err(Error::new(said).next(reason.next(lane).unwrap_or_default()))
+        (_, reason, _) => Err(Error::new(said).next(way_on(reason.as_ref(), path, lane))),
+    }
+}
+
+/// A board's advice names `restart` and `merge`. Here the command itself does both, and stays to the end.
+fn way_on(reason: Option<&Reason>, path: &str, lane: &str) -> String {
+    let again = format!("`herdlane tasks run {}`", text::quoted(path));
+    let give_up = format!("`herdlane tasks drop {}` gives up", text::quoted(path));
+    match reason {
+        Some(Reason::Stopped(_)) => format!("{again} goes on, and {give_up}"),
+        Some(Reason::Failed(_) | Reason::Exited { .. } | Reason::Gone(_)) => {
+            format!("{again} tries again with the work so far in lane {lane}, and {give_up}")
         }
-        _ => Err(Error::new(said).next(format!(
-            "deal with that and run the plan again; the work so far stays in lane {lane}"
-        ))),
+        Some(Reason::MergeBlocked(_)) => format!("clear that, then {again}"),
+        other => other.and_then(|reason| reason.next(lane)).unwrap_or(format!("{again} goes on")),
     }
 }
 

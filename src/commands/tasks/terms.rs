@@ -1,10 +1,12 @@
 //! The board that `tasks run` makes of a plan: its lane, where that is cut from, and where it lands.
 
+use super::naming;
 use crate::config::Merge;
 use crate::document::tasks::InjectionMode;
 use crate::error::{Error, Result};
-use crate::lane::{Lane, TaskBoard, Time, Watch};
-use crate::plans::tasks::Tracker;
+use crate::history::proof;
+use crate::lane::{Lane, MINUTE, Run, TaskBoard, Time, Watch};
+use crate::plans::tasks::{Tracker, own_branch};
 use crate::repo::Repo;
 use crate::store::Store;
 
@@ -17,36 +19,48 @@ pub struct Options {
     /// On the base too, the result goes straight to the branch.
     pub any_branch: bool,
     /// How long to wait for checks. Zero: not at all.
-    pub ci_timeout: Time,
-    pub ci_attempts: u32,
+    pub ci_timeout: Option<Time>,
+    pub ci_attempts: Option<u32>,
 }
 
-/// `begun`: the record of a run that is under way. What the options do not name stays as it has it.
+pub const CI_TIMEOUT: Time = 20 * MINUTE;
+const CI_ATTEMPTS: u32 = 2;
+
+/// `begun`: a run that is under way. What the options do not name stays as that has it.
 pub fn choose(
     repo: &Repo,
     store: &Store,
     tracker: &Tracker,
-    begun: Option<Watch>,
+    begun: Option<&Run>,
     options: &Options,
 ) -> Result<Watch> {
     let refs = repo.git.refs()?;
     let base =
         repo.under(&Watch { merge: Some(Merge::Ask), ..Watch::default() }).base(&refs)?.branch;
-    let mut watch = begun.unwrap_or_default();
+    let mut watch = begun.map_or(Ok(Watch::default()), |run| store.watch(&run.board))?;
     let mut tasks =
         watch.tasks.take().map_or_else(|| new_board(repo, store, tracker, &base), Ok)?;
-    if watch.merge.is_none() || options.merge.is_some() || options.any_branch {
-        let merge = options.merge.unwrap_or(repo.config.merge);
+    let mut merge = options.merge;
+    if let Some((run, gone)) = begun.zip(own_branch::missing(repo, &watch)?) {
+        tasks.from = successor(repo, run)?.ok_or_else(|| own_branch::stranded(run, &gone))?;
+        // Nobody has asked for this run to reach the base by itself.
+        merge = merge.or(Some(Merge::Ask));
+    }
+    if watch.merge.is_none() || merge.is_some() || options.any_branch {
+        let merge = merge.unwrap_or(repo.config.merge);
         // Tasks on a branch of the user's own need nobody's word to reach it. The merge mode is about the base.
-        let in_place = if tasks.from == base { options.any_branch } else { merge == Merge::Ask };
-        watch.base = in_place.then(|| tasks.from.clone());
-        watch.merge = Some(if in_place { Merge::Auto } else { merge });
-        tasks.follows = !in_place && tasks.from != base;
+        let lands_on_own_branch =
+            if tasks.from == base { options.any_branch } else { merge == Merge::Ask };
+        watch.base = lands_on_own_branch.then(|| tasks.from.clone());
+        watch.merge = Some(if lands_on_own_branch { Merge::Auto } else { merge });
+        tasks.follows = !lands_on_own_branch && tasks.from != base;
     }
     tasks.model = options.model.clone().unwrap_or(tasks.model);
     tasks.inject = options.inject.or(tasks.inject);
+    tasks.ci_timeout = options.ci_timeout.or(tasks.ci_timeout);
+    let ci_attempts = options.ci_attempts.or(watch.max_repairs).unwrap_or(CI_ATTEMPTS);
     Ok(Watch {
-        max_repairs: (watch.merge == Some(Merge::Pr)).then_some(options.ci_attempts),
+        max_repairs: (watch.merge == Some(Merge::Pr)).then_some(ci_attempts),
         permission_mode: options.permission_mode.clone().or(watch.permission_mode),
         tasks: Some(tasks),
         contact: Default::default(),
@@ -54,8 +68,16 @@ pub fn choose(
     })
 }
 
+/// The checkout's branch, if it has all that the lane was cut from. Any other would get a deleted branch's commits.
+fn successor(repo: &Repo, run: &Run) -> Result<Option<String>> {
+    let head = repo.git.head()?;
+    let fork = run.fork.as_ref();
+    let has_fork = fork.map_or(Ok(true), |fork| proof::is_on_base(repo, &[], fork, &head))?;
+    Ok(repo.git.current_branch()?.filter(|_| has_fork))
+}
+
 fn new_board(repo: &Repo, store: &Store, tracker: &Tracker, base: &str) -> Result<TaskBoard> {
-    let git = &repo.git;
+    let (git, plan) = (&repo.git, &tracker.plan.source.file);
     let detached =
         || Error::new("the checkout is on no branch").next("switch to one with `git switch`");
     let from = git.current_branch()?.ok_or_else(detached)?;
@@ -65,8 +87,7 @@ fn new_board(repo: &Repo, store: &Store, tracker: &Tracker, base: &str) -> Resul
         ))
         .next(format!("switch to {branch}, or delete it and the ticks")));
     }
-    let lanes = store.all::<Lane>()?;
-    if let Some(kept) = lanes.iter().find(|lane| lane.board == tracker.plan.source.file) {
+    if let Some(kept) = store.all::<Lane>()?.iter().find(|lane| lane.board == *plan) {
         let why = kept.kept.as_ref().map_or("it has not been cleaned up", |kept| &kept.why);
         return Err(Error::new(format!(
             "lane {} of this plan's last run is still there: {why}",
@@ -74,9 +95,7 @@ fn new_board(repo: &Repo, store: &Store, tracker: &Tracker, base: &str) -> Resul
         ))
         .next("see to that, then `herdlane clean`"));
     }
-    let lane = lane_name(&tracker.stub, &lanes);
-    let branch =
-        if from == base { format!("feat/{}", tracker.stub) } else { format!("lane/{lane}") };
+    let (lane, branch) = naming::choose(repo, store, plan, &tracker.stub, from == base)?;
     if let Some(tip) = git.commit(&format!("refs/heads/{branch}"))?
         && !git.is_ancestor(&tip, "HEAD")?
     {
@@ -84,15 +103,4 @@ fn new_board(repo: &Repo, store: &Store, tracker: &Tracker, base: &str) -> Resul
             .next("merge, rename or delete that branch, then run the plan again"));
     }
     Ok(TaskBoard { lane, branch, from, ..TaskBoard::default() })
-}
-
-/// As close to the stub as a lane's name can be, and not that of any of `lanes`.
-fn lane_name(stub: &str, lanes: &[Lane]) -> String {
-    let stem =
-        stub.to_ascii_lowercase().replace(|c: char| !c.is_ascii_alphanumeric() && c != '_', "-");
-    let lead = if stem.starts_with(|c: char| c.is_ascii_lowercase()) { "" } else { "plan-" };
-    let stem = format!("{:.26}", format!("{lead}{stem}"));
-    let mut names =
-        std::iter::once(stem.clone()).chain((2..).map(|number| format!("{stem}-{number}")));
-    names.find(|name| lanes.iter().all(|lane| lane.name != *name)).unwrap_or_default()
 }

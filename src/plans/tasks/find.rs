@@ -48,8 +48,15 @@ pub fn plan(repo: &Repo, given: Option<&Path>) -> Result<String> {
     .into_iter()
     .flatten()
     .collect();
-    match places.iter().find(|path| files::is_file(&repo.checkout().join(path)) != Ok(false)) {
-        Some(path) => Ok(Names::of(path).plan()),
+    let is_there = |path: &&String| files::is_file(&repo.checkout().join(path)) != Ok(false);
+    if let Some(path) = places.iter().find(is_there) {
+        return Ok(Names::of(path).plan());
+    }
+    // A run outlasts its plan's file, which may also be on another branch.
+    let names = places.iter().map(String::as_str).chain(given.and_then(Path::to_str));
+    let runs = names.map(|name| repo.task_board(name)).collect::<Result<Vec<_>>>()?;
+    match runs.into_iter().flatten().next() {
+        Some(path) => Ok(path),
         None => Err(Error::new(format!("there is no task plan at {}", places.join(" or ")))
             .next("name its path, or write one with `herdlane tasks new --spec FILE`")),
     }

@@ -23,6 +23,13 @@ pub struct Release<'a> {
     tracker: Tracker,
 }
 
+/// A version is taken before the gate runs, and is free again if that release got no further.
+fn stands(reservation: &Reservation, runs: &[Run]) -> bool {
+    let has_passed = |run: &Run| run.merge().is_some() || run.submission.offer.is_some();
+    let key = reservation.run.as_ref();
+    key.is_none_or(|key| runs.iter().any(|run| run.key().to_string() == *key && has_passed(run)))
+}
+
 impl<'a> Release<'a> {
     /// `None` for a row of any other plan.
     pub fn of(repo: &'a Repo, store: &'a Store, run: &'a Run) -> Result<Option<Self>> {
@@ -156,14 +163,16 @@ impl<'a> Release<'a> {
         let Some(manifest) = self.manifest(parent)? else { return Ok(None) };
         let version = self.store.atomically(|| {
             let mut taken = self.store.starting_with::<Reservation>("")?;
-            taken.retain(|(plan, _)| *plan != self.id());
+            let runs = self.store.all::<Run>()?;
+            taken.retain(|(plan, taken)| *plan != self.id() && stands(taken, &runs));
             let mut version = manifest.version.bumped(level);
             while let Some(at) = taken.iter().position(|it| it.1.version == version.to_string()) {
                 taken.swap_remove(at);
                 version = version.bumped(level);
             }
             if reserve {
-                self.store.put(&*self.id(), &Reservation { version: version.to_string() })?;
+                let run = Some(self.run.key().to_string());
+                self.store.put(&*self.id(), &Reservation { version: version.to_string(), run })?;
             }
             Ok(version)
         })?;

@@ -7,7 +7,7 @@
 use super::tracker::Tracker;
 use crate::document::tasks::{Mark, Marks, Names, is_task_plan};
 use crate::document::{Problem, Source};
-use crate::error::{Error, Result};
+use crate::error::{Error, Kind, Result};
 use crate::history::proof;
 use crate::lane::{Edit, Run, TaskRun, Time, Work};
 use crate::plans::cache::ReadPlan;
@@ -16,6 +16,7 @@ use crate::repo::Repo;
 use crate::schedule::Plans;
 use crate::store::Store;
 use crate::sys::{self, files};
+use crate::text;
 
 /// A problem that can pass although no file changes.
 const HELD: &str = "held";
@@ -64,6 +65,14 @@ pub fn as_plan(repo: &Repo, path: &str, marks: impl FnOnce(&Tracker) -> Result<M
         let held = |error: Error| Problem::in_file(path, HELD, error.to_string());
         Ok(ticked.map_err(held)?.as_plan().into())
     })
+}
+
+/// The board of `tasks run` is nothing without its plan.
+pub fn stranded(problem: Problem) -> Error {
+    let plan = text::quoted(&Names::of(&problem.file).plan());
+    Error::new(&problem).of_kind(Kind::Stranded).next(format!(
+        "restore or correct it, then `herdlane tasks run {plan}`; or give up with `herdlane tasks drop {plan}`"
+    ))
 }
 
 /// The tracker's ticks count as merged, so `base` must have their work.
@@ -143,5 +152,5 @@ pub fn show_ticks(repo: &Repo, store: &Store, run: &Run, work: &mut Work) {
 pub fn tick_tracker(repo: &Repo, store: &Store, run: &Run) -> Result<()> {
     let mut done = marks(store, [run])?;
     done.retain(|_, mark| *mark == Mark::Done);
-    Tracker::read(repo, &run.plan)?.write(repo, store, &done, store.watch(&run.board)?.base)
+    Tracker::read(repo, &run.plan)?.tick(repo, store, done, store.watch(&run.board)?.base)
 }

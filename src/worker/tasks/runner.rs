@@ -2,13 +2,16 @@
 
 use std::cell::RefCell;
 
+use signal_hook::consts::SIGTERM;
+
 use crate::document::tasks::{InjectionMode, Notes, Settings};
 use crate::error::Result;
 use crate::git::Git;
-use crate::lane::{Lane, Run, TaskRun};
+use crate::lane::{Halt, Lane, Run, TaskRun};
 use crate::plans::tasks::{Tracker, find, reports, rows};
 use crate::repo::Repo;
 use crate::store::Store;
+use crate::worker::child::Ended;
 use crate::worker::log::Log;
 
 pub struct Runner<'a> {
@@ -55,6 +58,12 @@ impl<'a> Runner<'a> {
     /// As it stands now: people edit plans while they run.
     pub fn tracker(&self) -> Result<Tracker> {
         rows::in_lane(self.repo, self.store, self.run)
+    }
+
+    /// Whether `stop` or `restart` has cut the agent off, which says nothing of its task.
+    pub fn was_stopped(&self, agent: &Ended) -> Result<bool> {
+        let halt = self.store.get::<Run>(&self.run.key())?.and_then(|run| run.halt);
+        Ok(halt == Some(Halt::Stopped) || agent.code == 128 + SIGTERM)
     }
 
     pub fn record(&self) -> Result<TaskRun> {

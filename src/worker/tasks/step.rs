@@ -75,6 +75,9 @@ impl Step<'_> {
                 runner.note(|record| record.spent += cost)?;
                 return Err(Error::new(format!("{why}; this runs again after a wait")));
             }
+            Err(_) if runner.was_stopped(&ended)? => {
+                return Err(Error::new("the agent was stopped"));
+            }
             Err(why) => return Ok(Outcome::Leave(why + &denials)),
         };
 

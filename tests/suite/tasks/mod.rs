@@ -1,9 +1,12 @@
 //! Task plans, alone and on a board.
 
+mod branches;
+mod giving_up;
 mod reading;
 mod rows;
 mod running;
 mod safety;
+mod several;
 mod wrapping_up;
 mod writing;
 

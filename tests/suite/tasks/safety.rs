@@ -181,3 +181,14 @@ fn conflict_markers_that_a_task_leaves_are_not_committed() {
     assert_has(world.fails(RUN), "seeds still has conflict markers");
     assert!(world.in_lane().is_empty());
 }
+
+#[test]
+fn a_damaged_signal_holds_no_run_up() {
+    let world = World::fake();
+    world.task_plan("- [ ] Add one\n");
+    world.rules(json!([adds("one")]));
+    let signal = ".git/herdlane/signals/1-1.json";
+    world.write(signal, "{\"chat");
+    assert_has(world.succeeds(RUN), "dropped the damaged signal");
+    assert!(!world.repo.join(signal).exists());
+}

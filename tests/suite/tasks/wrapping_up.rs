@@ -84,6 +84,39 @@ fn the_header_sets_the_level_and_unmerged_plans_keep_off_each_others_versions() 
 }
 
 #[test]
+fn a_release_that_fails_the_gate_takes_no_version() {
+    let world = World::fake();
+    world.releasable();
+    world.configure("gate: ['test ! -e \"$HOME/red\"']\n");
+    let plan = |name| format!("```rafa:plan\nrelease: minor\n```\n- [ ] Add {name}\n");
+    world.task_plan(&plan("one"));
+    world.write(".rafa/plans/PLAN-fines.md", plan("two"));
+    world.rules(json!([adds("one"), adds("two")]));
+    world.write(world.home.join("red"), "");
+    assert_has(world.fails(RUN), "fails the gate");
+    std::fs::remove_file(world.home.join("red")).unwrap();
+    world.succeeds(&["tasks", "run", "fines"]);
+    assert_eq!(version(&world, "work"), "1.3.0");
+    world.succeeds(RUN);
+    assert_eq!(version(&world, "work"), "1.4.0");
+}
+
+#[test]
+#[ignore = "needs gh"]
+fn a_run_keeps_its_number_of_repairs() {
+    let world = World::fake();
+    world.configure("merge: pr\npr_poll_s: 1\n");
+    world.task_plan("- [ ] Add one\n");
+    let hub = world.github();
+    hub.ci("! git cat-file -e $COMMIT:one");
+    world.rules(json!([on("Add one", &[report("status: blocked")])]));
+    world.fails(&[RUN, &["--ci-attempts", "1"]].concat());
+    world.rules(json!([adds("one"), on("Repair", &[bash("echo no >>tried"), done()])]));
+    world.fails(RUN);
+    assert_eq!(hub.git(&["show", "work:tried"]), "no");
+}
+
+#[test]
 fn a_conflict_and_a_red_gate_are_repaired_before_the_base_moves() {
     let world = World::new();
     world.configure("merge: auto\ngate: ['! grep -q both one || cat fixed']\n");
