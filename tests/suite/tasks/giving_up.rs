@@ -1,7 +1,7 @@
 //! Stopping a run, and ending it without landing.
 
 use super::*;
-use crate::support::project::assert_has;
+use crate::support::project::{self, assert_has};
 
 const DROP: &[&str] = &["tasks", "drop", "loans"];
 
@@ -98,4 +98,13 @@ fn stop_does_not_block_the_running_task() {
     world.succeeds(RUN);
     let said = run.output() + world.prompts().last().unwrap();
     assert!(!said.contains("is blocked") && !said.contains("was blocked"), "{said}");
+}
+
+#[test]
+fn clean_names_the_plan_of_a_boards_row_that_has_lost_it() {
+    let world = World::batch("", &["a"]);
+    world.finish_rows();
+    world.git(&["rm", "-q", project::PLAN]);
+    world.commit("No plan");
+    assert_has(world.succeeds(&["clean"]), &format!("kept a: {} is not merged", project::PLAN));
 }

@@ -8,7 +8,7 @@ fn plans_of_one_stub_that_start_together_get_a_lane_and_a_branch_each() {
     let world = World::fake();
     let plans = ["a", "b", "c"];
     for name in plans {
-        world.write(format!("{name}.md"), format!("# Plan: Loans\n- [ ] Add {name}\n"));
+        world.write(format!("{name}.md"), format!("# Plan: loans\n- [ ] Add {name}\n"));
     }
     world.commit("Plans");
     world.rules(json!(plans.map(adds)));
