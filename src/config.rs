@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::document::{Heading, Headings, Language, Problem, Source};
 pub use edit::with_value;
-pub use reader::permission_mode;
+pub use reader::{model, permission_mode};
 use reader::{Mapping, Value};
 pub use terms::Terms;
 

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::agent::Agents;
 use crate::config::{self, Config, Merge};
-use crate::document::{self, MAX_BYTES, Source};
+use crate::document::{MAX_BYTES, Source};
 use crate::error::{Error, Result};
 use crate::kit::{self, Standing};
 use crate::repo::Repo;
@@ -89,7 +89,7 @@ pub fn configure(repo: &mut Repo, choices: &Choices) -> Result<Vec<String>> {
         done.push(format!("set merge: {merge}"));
     }
     if let Some(model) = &choices.review {
-        let model = document::model(model).map_err(Error::new)?;
+        let model = config::model(model).map_err(Error::new)?;
         text = config::with_value(&text, Some("review"), "model", &model);
         done.push(format!("set review.model: {model}"));
         wanted.review.get_or_insert_default().model = Some(model);

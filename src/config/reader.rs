@@ -261,8 +261,12 @@ impl Value {
     }
 
     pub fn model(&self) -> Result<String, String> {
-        read_model(&self.text()?)?.ok_or_else(|| "name a model, or remove the key".into())
+        model(&self.text()?)
     }
+}
+
+pub fn model(typed: &str) -> Result<String, String> {
+    read_model(typed)?.ok_or_else(|| "name a model, or remove the key".into())
 }
 
 /// Claude Code's own spelling. A mode that a later release adds passes as it is.
