@@ -36,6 +36,7 @@ pub fn main() -> ExitCode {
 /// What to show while a command is silent. A watcher's history is its own progress.
 fn doing(command: &Command) -> Option<&'static str> {
     Some(match command {
+        Command::Doctor { gate: true, .. } => "trying the gate",
         Command::Status { .. } | Command::Summary(_) | Command::Doctor { .. } => "looking",
         Command::Check(_) | Command::Plans(_) | Command::Lanes(_) => "reading",
         Command::Tasks(_) => "working",
@@ -65,7 +66,7 @@ fn execute(command: Command, env: Env) -> Result<u8> {
             return boards::status(&open(env)?, rows.json, fresh);
         }
         Command::Status { rows, fresh, .. } => look::status(open(env)?, &rows, fresh)?,
-        Command::Doctor { json } => return doctor::doctor(&env, json),
+        Command::Doctor { gate, json } => return doctor::doctor(&env, gate, json),
         Command::Top(args) => top::top(open(env)?, &args, false)?,
         Command::Plugin(command) => plugin::plugin(env, &command)?,
         Command::Summary(args) => boards::summary(open(env)?, &args)?,
@@ -100,12 +101,10 @@ fn execute(command: Command, env: Env) -> Result<u8> {
             out::line(format_args!("restarted {lane}"));
         }
         Command::Clean { dry_run, json } => {
-            let removals = clean::clean(&open_as_operator(env, "clean")?, dry_run)?;
-            match &removals[..] {
-                _ if json => out::json(&serde_json::json!({"lanes": removals}))?,
-                [] => out::line("there is no lane"),
-                _ => removals.iter().for_each(|removal| out::line(view::removal(removal, dry_run))),
-            }
+            let cleaned = clean::clean(&open_as_operator(env, "clean")?, dry_run)?;
+            out::either(json, &cleaned, || {
+                view::cleaned(&cleaned.lanes, &cleaned.remarks, &cleaned.aside, dry_run)
+            })?;
         }
         Command::Check(args) => return plans::check(env, &args),
         Command::Plans(args) => plans::plans(&open(env)?, &args)?,

@@ -9,10 +9,20 @@ use crate::repo::Repo;
 use crate::schedule::{self, Decision, Snapshot};
 use crate::sys::{Lock, files};
 use crate::watcher::record::settle;
+use crate::workspace::aside::{self, Aside};
 use crate::workspace::remove::{self, Removal};
 
+#[derive(serde::Serialize)]
+pub struct Cleaned {
+    pub lanes: Vec<Removal>,
+    /// Of what belongs to no lane.
+    pub remarks: Vec<String>,
+    /// All that lies aside now, whoever put it there.
+    pub aside: Vec<Aside>,
+}
+
 /// Removes every lane that no row needs any more, as far as nothing would be lost.
-pub fn clean(repo: &Repo, dry_run: bool) -> Result<Vec<Removal>> {
+pub fn clean(repo: &Repo, dry_run: bool) -> Result<Cleaned> {
     let store = repo.own.reading_store()?;
     let (lanes, mut boards, mut removals) = (store.all::<Lane>()?, HashMap::new(), Vec::new());
     for lane in &lanes {
@@ -40,8 +50,10 @@ pub fn clean(repo: &Repo, dry_run: bool) -> Result<Vec<Removal>> {
         lock.set_note("")?;
         remove::gate_worktrees(repo)?;
     }
+    let tidies = !dry_run && files::is_there(repo.own.path())?;
+    let remarks = if tidies { remove::tidy(repo, &store)? } else { Vec::new() };
     repo.own.wake_watchers();
-    Ok(removals)
+    Ok(Cleaned { lanes: removals, remarks, aside: aside::list(repo)? })
 }
 
 fn is_stopped(run: &Run) -> bool {

@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 
 use super::words::{
-    MAX_PATH, after, after_word, ascii_dashes, bare, is_dash, is_one_of, label, map_remarks, plain,
-    quoted, says_none, single_spaced, without_links,
+    MAX_PATH, after, after_word, ascii_dashes, bare, fold, is_dash, is_one_of, label, map_remarks,
+    plain, quoted, says_none, single_spaced, without_links,
 };
 use super::{Headings, PhaseId};
 
@@ -230,18 +230,44 @@ fn parts(typed: &str, headings: &Headings) -> Vec<(String, String)> {
     parts.filter(|(part, _)| !part.is_empty()).collect()
 }
 
-/// A remark such as `(and 2)`, whose phases would be lost with it.
-fn adding_remark(typed: &str, headings: &Headings) -> Option<String> {
+/// The first remark for whose text `holds` is true.
+fn find_remark(typed: &str, holds: impl Fn(&str) -> bool) -> Option<String> {
     let mut found = None;
     map_remarks(typed, |remark| {
-        let inner = remark.trim_matches(['(', ')', '[', ']', ' ']);
-        let added = after_word(inner, &AND).or(after_word(inner, &["also", "auch", "plus"]));
-        if added.is_some_and(|added| !leading_picks(added, headings).0.is_empty()) {
+        if found.is_none() && holds(remark.trim_matches(['(', ')', '[', ']', ' '])) {
             found = Some(remark.to_string());
         }
         ""
     });
     found
+}
+
+/// A remark such as `and 2` or `User: mockups`, whose condition would be lost with it.
+fn adds_need(remark: &str, headings: &Headings) -> bool {
+    const LEADS: [&str; 10] =
+        ["also", "auch", "plus", "after", "nach", "until", "once", "sobald", "needs", "requires"];
+    let mut rest = remark;
+    while let Some(tail) = after_word(rest, &AND).or(after_word(rest, &LEADS)) {
+        rest = tail.trim_start();
+    }
+    after(rest, "user:").is_some()
+        || (rest.len() < remark.len() && !leading_picks(rest, headings).0.is_empty())
+}
+
+/// Whether a remark beside a dash only says again that nothing is waited for. Any other may name a condition.
+fn confirms_none(remark: &str, headings: &Headings) -> bool {
+    const BESIDE: &str = "independent independently parallel alongside unabhaengig";
+    const FREE: &str = "can may start starts run runs ready now immediately at once right away any time \
+        anytime first no none dependency dependencies deps prerequisites standalone foundation root \
+        phase phases in of to from with and kann sofort starten startet jederzeit zuerst keine \
+        abhaengigkeiten phasen von zu mit und";
+    let is_in = |words: &str, word: &str| words.split(' ').any(|known| known == word);
+    let remark = fold(remark);
+    let is_beside = remark.split(' ').any(|word| is_in(BESIDE, word))
+        && !remark.split(' ').any(|word| is_in("once first no zuerst keine", word));
+    remark.split(' ').all(|word| {
+        is_in(FREE, word) || is_in(BESIDE, word) || (is_beside && names_phase(word, headings))
+    })
 }
 
 /// A `Starts after` or `Depends on` cell.
@@ -273,14 +299,20 @@ pub(super) fn needs(cell: &str, headings: &Headings) -> Result<Vec<Need>, String
             _ => label.into(),
         }
     }));
-    if let Some(remark) = adding_remark(&typed, headings) {
+    let text = bare(&typed);
+    let is_none =
+        says_none(&text) || is_one_of(&text, &["now", "at once", "immediately", "sofort"]);
+    let is_lost = |remark: &str| match is_none {
+        true => !confirms_none(remark, headings),
+        false => adds_need(remark, headings),
+    };
+    if let Some(remark) = find_remark(&typed, is_lost) {
         return Err(format!(
-            "{} is a remark, which is not waited for; take it out of its brackets",
+            "{} is a remark, which is not waited for; take it out of its brackets, or delete it",
             quoted(&remark)
         ));
     }
-    let text = bare(&typed);
-    if says_none(&text) || is_one_of(&text, &["now", "at once", "immediately", "sofort"]) {
+    if is_none {
         return Ok(Vec::new());
     }
     let mut needs = Vec::new();

@@ -18,9 +18,13 @@ impl Git {
         Ok(())
     }
 
-    /// Commits every change, and concludes a merge. False if there was none.
-    pub fn commit_all(&self, message: &str) -> Result<bool> {
-        self.run(["add", "--all"])?;
+    /// Commits every change but those to the files `except`, and concludes a merge. False if there was none.
+    pub fn commit_all(&self, message: &str, except: &[String]) -> Result<bool> {
+        self.unstage(except)?;
+        let spec: String =
+            except.iter().map(|path| format!("\0:(exclude,literal){path}")).collect();
+        let add = ["add", "--all", "--pathspec-from-file=-", "--pathspec-file-nul"];
+        self.feed(add, format!(".{spec}").as_bytes())?;
         let is_unchanged = self.ask(["diff-index", "--cached", "--quiet", "HEAD", "--"])?.is_some();
         if is_unchanged && !self.is_merging()? {
             return Ok(false);

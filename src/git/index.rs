@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use super::Git;
 use crate::commit::CommitId;
 use crate::error::Result;
+use crate::sys::files;
 
 impl Git {
     /// The index's file, once no other git has it locked or `limit` milliseconds have passed.
@@ -32,6 +33,42 @@ impl Git {
         let entry =
             self.run(["--literal-pathspecs", "ls-tree", "-z", "--full-tree", commit, "--", path])?;
         self.set_index_entry(path, &entry)
+    }
+
+    /// Puts the last commit's version of these files in the index.
+    pub fn unstage(&self, paths: &[String]) -> Result<()> {
+        if paths.is_empty() {
+            return Ok(());
+        }
+        let reset = [
+            "--literal-pathspecs",
+            "reset",
+            "--quiet",
+            "--pathspec-from-file=-",
+            "--pathspec-file-nul",
+            "HEAD",
+        ];
+        self.feed(reset, paths.join("\0").as_bytes()).map(drop)
+    }
+
+    /// Makes these files as the last commit has them, which deletes those that it lacks.
+    pub fn discard(&self, paths: &[String]) -> Result<()> {
+        self.unstage(paths)?;
+        let names: Vec<_> = paths.iter().map(|path| format!(":0:{path}")).collect();
+        let mut tracked = String::new();
+        for (path, blob) in paths.iter().zip(self.blob_ids(&names)?) {
+            match blob {
+                Some(_) => tracked.extend([path, "\0"]),
+                None => drop(files::if_found(std::fs::remove_file(self.folder.join(path)))?),
+            }
+        }
+        if !tracked.is_empty() {
+            self.feed(
+                ["checkout-index", "--force", "--index", "-z", "--stdin"],
+                tracked.as_bytes(),
+            )?;
+        }
+        Ok(())
     }
 
     /// Makes a detached checkout look as it does to hooks just before its files are committed on `parents`.

@@ -97,6 +97,12 @@ impl Git {
         self.list(args.into_iter().chain([patterns.as_os_str()]))
     }
 
+    /// The untracked files in a folder, ignored or not.
+    pub fn untracked_in(&self, folder: &Path) -> Result<Vec<String>> {
+        let args = ["--literal-pathspecs", "ls-files", "-z", "--others", "--"].map(AsRef::as_ref);
+        self.list(args.into_iter().chain([folder.as_os_str()]))
+    }
+
     /// Those of `paths` that git would not ignore here.
     pub fn unignored(&self, paths: &[String]) -> Result<Vec<String>> {
         let input: String = paths.iter().map(|path| format!("./{path}\0")).collect();

@@ -125,6 +125,20 @@ impl Git {
     pub fn config(&self, key: &str) -> Result<Option<String>> {
         self.ask(["config", "--get", key])
     }
+
+    pub fn set_config_in(&self, file: &Path, key: &str, value: &Path) -> Result<()> {
+        let args: [&OsStr; 5] =
+            ["config".as_ref(), "--file".as_ref(), file.as_ref(), key.as_ref(), value.as_ref()];
+        self.run(args).map(drop)
+    }
+
+    /// Takes a key out of the repository's config, if it is there.
+    pub fn unset_config(&self, key: &str) -> Result<()> {
+        match self.ask(["config", "--local", "--get", key])? {
+            Some(_) => self.run(["config", "--local", "--unset-all", key]).map(drop),
+            None => Ok(()),
+        }
+    }
 }
 
 fn text(bytes: &[u8]) -> String {

@@ -1,5 +1,7 @@
 //! Reading and making blobs, trees and commits, without a checkout.
 
+use std::collections::HashSet;
+
 use super::{Git, text};
 use crate::commit::CommitId;
 use crate::error::{Error, Result};
@@ -64,6 +66,28 @@ impl Git {
     /// The id that a working file has after its filters; the blob is stored.
     pub fn store_file(&self, path: &str) -> Result<String> {
         self.run(["hash-object", "-w", "--", path])
+    }
+
+    /// The ids that working files have after their filters. Nothing is stored.
+    pub fn hash_files(&self, paths: &[String]) -> Result<Vec<String>> {
+        let mut ids = Vec::new();
+        for some in paths.chunks(200) {
+            let args = ["hash-object", "--"].into_iter().chain(some.iter().map(String::as_str));
+            ids.extend(self.run(args)?.lines().map(String::from));
+        }
+        Ok(ids)
+    }
+
+    /// The same for a symbolic link, whose blob is its target's name.
+    pub fn hash_link(&self, path: &str) -> Result<String> {
+        let target = self.folder.join(path).read_link()?;
+        self.feed(["hash-object", "--stdin"], target.as_os_str().as_encoded_bytes())
+    }
+
+    /// The id of every file in a commit.
+    pub fn blobs_of(&self, commit: &str) -> Result<HashSet<String>> {
+        let ids = self.run(["ls-tree", "-r", "--full-tree", "--object-only", commit])?;
+        Ok(ids.lines().map(Into::into).collect())
     }
 
     pub fn tree(&self, commit: &str) -> Result<String> {

@@ -26,6 +26,18 @@ impl Refs {
         self.commit(&format!("refs/heads/{name}"))
     }
 
+    /// Whether a branch, here or on a remote, has a name that git cannot keep beside `name`, as `a` beside `a/b`.
+    pub fn blocks(&self, name: &str) -> bool {
+        let holds = |outer: &str, inner: &str| {
+            inner.strip_prefix(outer).is_some_and(|rest| rest.starts_with('/'))
+        };
+        let mut others = self.0.keys().filter_map(|full| {
+            let remote = || Some(full.strip_prefix("refs/remotes/")?.split_once('/')?.1);
+            full.strip_prefix("refs/heads/").or_else(remote)
+        });
+        others.any(|other| holds(other, name) || holds(name, other))
+    }
+
     /// The remote's default branch, else `main` or `master`.
     pub fn default_branch(&self) -> Option<&str> {
         let named = |remote: &str| {

@@ -34,17 +34,9 @@ pub fn commands(read: impl Fn(&str) -> Option<String>) -> Commands {
             add(setup, gate);
         }
     }
-    let pythons = [
-        ("uv.lock", "uv sync --frozen", "uv run pytest"),
-        ("poetry.lock", "poetry install", "poetry run pytest"),
-    ];
-    let (_, setup, gate) = pythons.into_iter().find(|(lock, ..)| holds(lock, "")).unwrap_or((
-        "",
-        "",
-        "python3 -m pytest",
-    ));
-    let has_pytest = ["pyproject.toml", "pytest.ini", "requirements.txt", "requirements-dev.txt"];
-    add(setup, if has_pytest.iter().any(|file| holds(file, "pytest")) { gate } else { "" });
+    let python = python(&read);
+    found.setup.extend(python.setup);
+    found.gate.extend(python.gate);
 
     let has_test = |text: String| text.lines().any(|line| line.starts_with("test:"));
     let runners = [("Makefile", "make test"), ("justfile", "just test")];
@@ -53,6 +45,59 @@ pub fn commands(read: impl Fn(&str) -> Option<String>) -> Commands {
         found.gate.extend(runner.map(|(_, command)| command.into()));
     }
     found
+}
+
+/// Each worktree gets an environment of its own. In one that is active, an editable install would make
+/// the gate test the user's checkout.
+fn python(read: &impl Fn(&str) -> Option<String>) -> Commands {
+    const REQUIREMENTS: [&str; 3] =
+        ["requirements.txt", "requirements-dev.txt", "requirements-test.txt"];
+    const SETTINGS: [&str; 4] = ["pyproject.toml", "setup.cfg", "setup.py", "tox.ini"];
+    let names_pytest = |file: &&str| read(file).is_some_and(|text| text.contains("pytest"));
+    let has_pytest =
+        read("pytest.ini").is_some() || SETTINGS.iter().chain(&REQUIREMENTS).any(names_pytest);
+    let project: toml::Table =
+        read("pyproject.toml").and_then(|text| text.parse().ok()).unwrap_or_default();
+    // The name goes into a shell command.
+    let with_pytest = |lists: Option<&toml::Value>| {
+        let is_pytest =
+            |item: &toml::Value| item.as_str().is_some_and(|it| it.starts_with("pytest"));
+        let (name, _) = lists?.as_table()?.iter().find(|(name, list)| {
+            name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
+                && list.as_array().is_some_and(|list| list.iter().any(is_pytest))
+        })?;
+        Some(name.clone())
+    };
+    let extra = with_pytest(project.get("project").and_then(|it| it.get("optional-dependencies")));
+    let group = with_pytest(project.get("dependency-groups"));
+    let flag = |flag: &str, name: &Option<String>| {
+        name.as_ref().map(|name| format!(" {flag} {name}")).unwrap_or_default()
+    };
+
+    let setup = if read("uv.lock").is_some() {
+        vec![format!("uv sync --frozen{}{}", flag("--extra", &extra), flag("--group", &group))]
+    } else if read("poetry.lock").is_some() {
+        let own = "env -u VIRTUAL_ENV -u CONDA_PREFIX POETRY_VIRTUALENVS_IN_PROJECT=true";
+        vec![format!("{own} poetry install{}", flag("--extras", &extra))]
+    } else if has_pytest {
+        let mut install = String::from(".venv/bin/python -m pip install pytest");
+        for file in REQUIREMENTS.iter().filter(|file| read(file).is_some()) {
+            install += &format!(" -r {file}");
+        }
+        if ["project", "build-system"].iter().any(|key| project.contains_key(*key))
+            || read("setup.py").is_some()
+        {
+            install += &extra.map_or(" -e .".into(), |extra| format!(" -e '.[{extra}]'"));
+        }
+        // Before Python 3.13, an environment does not ignore itself.
+        vec!["python3 -m venv .venv && echo '*' >.venv/.gitignore".into(), install]
+    } else {
+        Vec::new()
+    };
+    Commands {
+        setup,
+        gate: Vec::from_iter(has_pytest.then(|| ".venv/bin/python -m pytest".into())),
+    }
 }
 
 fn node(read: &impl Fn(&str) -> Option<String>) -> Option<Commands> {
@@ -96,7 +141,8 @@ mod tests {
         let fresh =
             ("package.json", r#"{"scripts": {"test": "echo \"Error: no test specified\""}}"#);
         let make = ("Makefile", "all:\ntest: all\n");
-        let cases: [(&[(&str, &str)], &str); 7] = [
+        let extras = ("pyproject.toml", "[project.optional-dependencies]\nqa = [\"pytest>=8\"]");
+        let cases: [(&[(&str, &str)], &str); 11] = [
             (&[], " | "),
             (&[package, ("package-lock.json", "")], "npm ci | npm run lint, npm run test"),
             (
@@ -108,7 +154,26 @@ mod tests {
             (&[("Cargo.toml", ""), make], " | cargo test --workspace"),
             (
                 &[("uv.lock", ""), ("pyproject.toml", "dev = [\"pytest\"]")],
-                "uv sync --frozen | uv run pytest",
+                "uv sync --frozen | .venv/bin/python -m pytest",
+            ),
+            (
+                &[("uv.lock", ""), extras],
+                "uv sync --frozen --extra qa | .venv/bin/python -m pytest",
+            ),
+            (
+                &[("poetry.lock", ""), ("pytest.ini", "")],
+                "env -u VIRTUAL_ENV -u CONDA_PREFIX POETRY_VIRTUALENVS_IN_PROJECT=true poetry install \
+                 | .venv/bin/python -m pytest",
+            ),
+            (
+                &[extras],
+                "python3 -m venv .venv && echo '*' >.venv/.gitignore, \
+                 .venv/bin/python -m pip install pytest -e '.[qa]' | .venv/bin/python -m pytest",
+            ),
+            (
+                &[("requirements.txt", "flask\npytest")],
+                "python3 -m venv .venv && echo '*' >.venv/.gitignore, \
+                 .venv/bin/python -m pip install pytest -r requirements.txt | .venv/bin/python -m pytest",
             ),
         ];
         for (files, expected) in cases {

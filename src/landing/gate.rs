@@ -125,7 +125,7 @@ fn run_gate(repo: &Repo, shell: &mut Shell) -> Result<Option<Refusal>> {
 }
 
 /// Gives `work` a worktree of `commit`, which is deleted afterwards with all that runs there.
-fn in_worktree<T>(
+pub fn in_worktree<T>(
     repo: &Repo,
     lane: &Lane,
     commit: &str,
@@ -142,7 +142,8 @@ fn in_worktree<T>(
     sweep()?;
     let git = Git::at(vacant_folder(repo));
     repo.own.take_turn("worktrees").and_then(|_turn| worktree::add(repo, &git.folder, commit))?;
-    let outcome = git.fill_worktree().and_then(|()| include::copy(repo, &git)).and_then(|()| {
+    let copy = |()| include::copy(repo, &git, &include::lacking(&git, include::named(repo)?));
+    let outcome = git.fill_worktree().and_then(copy).and_then(|()| {
         // The lane's own port may be in use by its dev server.
         let mut env = repo.worker_env(&Lane { port: Some(ports::spare()?), ..lane.clone() });
         env.insert(worktree::GATE_MARK, "1".into());

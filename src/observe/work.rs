@@ -10,7 +10,7 @@ use crate::plans::cache::PlanCache;
 use crate::repo::Repo;
 use crate::schedule::{Base, Plans};
 use crate::sys;
-use crate::workspace::worktree;
+use crate::workspace::{private, worktree};
 
 pub struct Request<'a> {
     pub lane: &'a Lane,
@@ -93,7 +93,13 @@ impl WorkCache {
             let known = self.0.get(&lane.name).filter(|_| lane.prepared).filter(is_due)?;
             Some(
                 worktree::of(lane)
-                    .and_then(|git| git.status_at(&lane.branch, &known.work.head, &known.tree)),
+                    .and_then(|git| git.status_at(&lane.branch, &known.work.head, &known.tree))
+                    .and_then(|status| {
+                        Ok(Status {
+                            changes: private::split(repo, lane, status.changes)?.1,
+                            ..status
+                        })
+                    }),
             )
         });
         let work = |(request, status): (&Request, Option<Result<Status>>)| {

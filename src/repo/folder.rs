@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::error::Result;
+use crate::error::{Context, Result};
 use crate::store::Store;
-use crate::sys::{Lock, files, wake};
+use crate::sys::{Lock, files, modes, wake};
 
 #[derive(Clone, Debug)]
 pub struct Folder(PathBuf);
@@ -24,7 +24,13 @@ impl Folder {
     }
 
     pub fn store(&self) -> Result<Store> {
+        self.make()?;
         Store::open(&self.store_file())
+    }
+
+    /// Logs, settings and files that were moved aside may all hold secrets.
+    fn make(&self) -> Result<()> {
+        modes::private_folder(&self.0).context(format_args!("cannot write {}", self.0.display()))
     }
 
     /// Makes no file where there is none.
@@ -32,8 +38,17 @@ impl Folder {
         Store::read(&self.store_file())
     }
 
+    pub fn lanes(&self) -> PathBuf {
+        self.0.join("lanes")
+    }
+
     pub fn lane(&self, lane: &str) -> PathBuf {
-        self.0.join("lanes").join(lane)
+        self.lanes().join(lane)
+    }
+
+    /// Holds what clean-up did not dare to delete.
+    pub fn aside(&self) -> PathBuf {
+        self.0.join("aside")
     }
 
     pub fn worker_log(&self, lane: &str) -> PathBuf {
@@ -64,6 +79,7 @@ impl Folder {
 
     /// For one short step that two processes must not interleave.
     pub fn take_turn(&self, step: &str) -> Result<Lock> {
+        self.make()?;
         Lock::wait(&self.0.join(format!("{step}.lock")))
     }
 

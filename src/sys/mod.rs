@@ -3,6 +3,7 @@
 mod clock;
 pub mod files;
 mod lock;
+pub mod modes;
 pub mod process;
 pub mod wake;
 

@@ -22,6 +22,7 @@ pub use table::{Style, heading, status};
 
 use crate::diagnosis::{Diagnosis, Level};
 use crate::schedule::{Action, Snapshot};
+use crate::workspace::aside::Aside;
 use crate::workspace::remove::Removal;
 
 /// What a pass would do.
@@ -54,6 +55,14 @@ pub fn removal(removal: &Removal, dry_run: bool) -> String {
         None => format!("{} {}", if dry_run { "would remove" } else { "removed" }, removal.lane),
     };
     [&[verdict], &removal.remarks[..]].concat().join("; ")
+}
+
+pub fn cleaned(lanes: &[Removal], remarks: &[String], aside: &[Aside], dry_run: bool) -> String {
+    let mut lines: Vec<_> = lanes.iter().map(|lane| removal(lane, dry_run)).collect();
+    lines.extend(lanes.is_empty().then(|| "there is no lane".into()));
+    lines.extend_from_slice(remarks);
+    lines.extend(aside.iter().map(|aside| format!("set aside: {}", aside.place())));
+    lines.join("\n")
 }
 
 pub fn diagnoses(diagnoses: &[Diagnosis], style: Style) -> String {

@@ -7,6 +7,7 @@ use crate::plans::tasks::rows;
 use crate::repo::Repo;
 use crate::schedule::{self, Action, Snapshot};
 use crate::store::Store;
+use crate::workspace::branch;
 
 /// True if there were any.
 pub fn record(repo: &Repo, store: &Store, snapshot: &Snapshot, actions: &[Action]) -> Result<bool> {
@@ -60,16 +61,13 @@ fn begin(repo: &Repo, store: &Store, snapshot: &Snapshot, run: &Run) -> Result<(
     {
         return Ok(());
     }
+    let name = branch::name(&repo.git.refs()?, &run.lane);
     let fresh = || Lane {
         name: run.lane.clone(),
         board: run.board.clone(),
         checkout: repo.checkout().into(),
         worktree: repo.worktrees().join(&run.lane),
-        branch: snapshot
-            .watch
-            .tasks
-            .as_ref()
-            .map_or(format!("lane/{}", run.lane), |tasks| tasks.branch.clone()),
+        branch: snapshot.watch.tasks.as_ref().map_or(name, |tasks| tasks.branch.clone()),
         ..Lane::default()
     };
     store.put(&*run.lane, &Lane { kept: None, ..store.get(&*run.lane)?.unwrap_or_else(fresh) })?;

@@ -1,23 +1,36 @@
-//! Copying the files that `.worktreeinclude` names, and keeping what herdlane places out of commits.
+//! Copying untracked files from the user's checkout into a worktree, where git is to ignore them.
 
-use std::fs;
-use std::io::Write;
+use std::fs::{self, File};
+use std::io;
+use std::os::unix::fs::{OpenOptionsExt, symlink};
+use std::path::Path;
 
+use super::exclude;
 use crate::error::{Context, Error, Result};
 use crate::git::Git;
 use crate::repo::Repo;
-use crate::sys::files;
+use crate::sys::{files, modes};
 use crate::text;
 
 pub const FILE: &str = ".worktreeinclude";
 
-/// A file that is already there stays as it is.
-pub fn copy(repo: &Repo, to: &Git) -> Result<()> {
+/// With more copies than these, an ignored folder is excluded as a whole: git tries every pattern on every path.
+const MANY: usize = 100;
+
+/// The files that `.worktreeinclude` names.
+pub fn named(repo: &Repo) -> Result<Vec<String>> {
     let patterns = repo.checkout().join(FILE);
-    if !files::is_there(&patterns)? {
-        return Ok(());
+    if files::is_there(&patterns)? {
+        repo.git.untracked_matching(&patterns)
+    } else {
+        Ok(Vec::new())
     }
-    let mut paths = repo.git.untracked_matching(&patterns)?;
+}
+
+/// Those of `paths` that can be copied. A file that is already there stays as it is.
+pub fn lacking(to: &Git, mut paths: Vec<String>) -> Vec<String> {
+    paths.sort();
+    paths.dedup();
     paths.retain(|path| {
         let target = to.folder.join(path);
         // A folder that is a link in the lane would lead the copy out of it.
@@ -25,35 +38,52 @@ pub fn copy(repo: &Repo, to: &Git) -> Result<()> {
             && target.symlink_metadata().is_err()
             && files::resolve(&target).starts_with(&to.folder)
     });
-    exclude(repo, to, &paths)?;
+    paths
+}
+
+/// `paths`: as `lacking` gave them.
+pub fn copy(repo: &Repo, to: &Git, paths: &[String]) -> Result<()> {
+    if paths.is_empty() {
+        return Ok(());
+    }
+    // Also what `.gitignore` names, since a lane can change that file.
+    exclude::add(repo, &to.folder, &shortened(repo, paths)?)?;
+    if let bare @ [_, ..] = &to.unignored(paths)?[..] {
+        return Err(Error::new(format!(".gitignore lets git commit {}", text::some(bare)))
+            .next(format!("ignore it, or take it out of {FILE}")));
+    }
     for path in paths {
-        let (source, target) = (repo.checkout().join(&path), to.folder.join(&path));
-        let copy = |_| match source.is_symlink() {
-            true => std::os::unix::fs::symlink(files::resolve(&source), &target),
-            false => fs::copy(&source, &target).map(drop),
-        };
-        files::make_parent(&target).and_then(copy).context(format_args!("cannot copy {path}"))?;
+        copy_one(repo.checkout(), &to.folder, Path::new(path))
+            .context(format_args!("cannot copy {path}"))?;
     }
     Ok(())
 }
 
-/// Makes git ignore these paths of `git`'s worktree.
-pub fn exclude(repo: &Repo, git: &Git, paths: &[String]) -> Result<()> {
-    let _turn = repo.own.take_turn("exclude")?;
-    let literal = |path: &String| {
-        path.chars()
-            .flat_map(|c| "\\*?[ ".contains(c).then_some('\\').into_iter().chain([c]))
-            .collect::<String>()
-    };
-    let lines: String =
-        git.unignored(paths)?.iter().map(|path| format!("\n/{}\n", literal(path))).collect();
-    if lines.is_empty() {
-        return Ok(());
+fn shortened(repo: &Repo, paths: &[String]) -> Result<Vec<String>> {
+    let mut paths = paths.to_vec();
+    if paths.len() > MANY {
+        for folder in repo.git.ignored()?.into_iter().filter(|entry| entry.ends_with('/')) {
+            if paths.iter().filter(|path| path.starts_with(&folder)).count() > MANY {
+                paths.retain(|path| !path.starts_with(&folder));
+                paths.push(folder);
+            }
+        }
     }
-    files::append(&repo.common.join("info/exclude"))?.write_all(lines.as_bytes())?;
-    match &git.unignored(paths)?[..] {
-        [] => Ok(()),
-        bare => Err(Error::new(format!(".gitignore lets git commit {}", text::some(bare)))
-            .next(format!("ignore it, or take it out of {FILE}"))),
+    Ok(paths)
+}
+
+/// A file may be guarded by nothing but its folders' modes.
+fn copy_one(from: &Path, to: &Path, path: &Path) -> io::Result<()> {
+    let (source, target) = (from.join(path), to.join(path));
+    files::make_parent(&target)?;
+    for folder in path.ancestors().skip(1).filter(|folder| !folder.as_os_str().is_empty()) {
+        modes::narrow(&to.join(folder), &from.join(folder))?;
     }
+    if source.is_symlink() {
+        return symlink(files::resolve(&source), &target);
+    }
+    let mut original = File::open(&source)?;
+    let mut copy = File::options().write(true).create_new(true).mode(0o600).open(&target)?;
+    io::copy(&mut original, &mut copy)?;
+    fs::set_permissions(&target, modes::like(&original.metadata()?, &copy.metadata()?))
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::placed::{self, Placed};
-use super::{ignored, worktree};
+use super::{ignored, private, worktree};
 use crate::error::Result;
 use crate::git::Git;
 use crate::lane::Lane;
@@ -18,8 +18,8 @@ const COMPARED: usize = 1 << 20;
 /// One reason for each kind of thing that only this worktree has. Its branch is judged apart.
 pub fn of(repo: &Repo, lane: &Lane) -> Result<Vec<String>> {
     let git = worktree::of(lane)?;
-    let status = git.status()?;
-    let mut ignored = ignored::files(repo, &git)?;
+    let (_, uncommitted) = private::split(repo, lane, git.status()?.changes)?;
+    let mut ignored = ignored::sort(repo, &git)?.files;
     let placed = placed::of(repo, lane)?;
     ignored.retain(|path| !is_replaceable(repo, lane, &placed, path));
     let (mut in_submodules, mut unpushed) = (Vec::new(), BTreeSet::new());
@@ -29,7 +29,7 @@ pub fn of(repo: &Repo, lane: &Lane) -> Result<Vec<String>> {
     }
     let left_behind = git.left_behind()?.map(|commit| commit.short().into());
     let kinds = [
-        ("uncommitted", status.changes),
+        ("uncommitted", uncommitted),
         ("edits that git was told to overlook", overlooked(&git)?),
         ("refs of this worktree alone", git.private_refs()?),
         ("a commit that no branch has", Vec::from_iter(left_behind)),
@@ -68,7 +68,7 @@ fn look_into_submodules(
             git_dir if files::is_there(&git_dir)? => {
                 unpushed.extend(inner.has_unpushed(&git_dir)?.then(|| name.clone()));
                 look_into_submodules(repo, &inner, &format!("{name}/"), found, unpushed)?;
-                [inner.status()?.changes, ignored::files(repo, &inner)?, overlooked(&inner)?]
+                [inner.status()?.changes, ignored::sort(repo, &inner)?.files, overlooked(&inner)?]
                     .concat()
             }
             // git shows nothing of what is put into a submodule that was never checked out.

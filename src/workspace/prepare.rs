@@ -1,10 +1,11 @@
-//! Making a worktree ready for work: checkout, `.worktreeinclude` and `setup`.
+//! Making a worktree ready for work: checkout, `.worktreeinclude`, hooks and `setup`.
 
 use std::fs;
 use std::time::Duration;
 
+use super::hooks::Hooks;
 use super::shell::Shell;
-use super::{include, placed, ports, remove, worktree};
+use super::{branch, include, placed, ports, remove, worktree};
 use crate::commit::CommitId;
 use crate::error::{Error, Result};
 use crate::git::Git;
@@ -29,7 +30,7 @@ pub fn lane(
         .inspect_err(|_| drop(ports::release(repo, &lane.worktree)))?;
     let git = Git::at(&lane.worktree);
     if lane.made
-        && let Err(error) = git.fill_worktree()
+        && let Err(error) = worktree::guard(repo, &git.folder).and_then(|()| git.fill_worktree())
     {
         if let Some(new_branch) = fresh {
             remove::undo(repo, lane, new_branch.then_some(start))?;
@@ -37,17 +38,21 @@ pub fn lane(
         return Err(error);
     }
     *lane = store.update(&*lane.name, |lane: &mut Lane| lane.port = Some(port))?;
-    if !repo.config.setup.is_empty() || files::is_file(&repo.checkout().join(include::FILE))? {
-        placed::noting(repo, lane, fresh.is_some(), || fill(repo, job, lane, &git))?;
+    let hooks = Hooks::of(repo)?;
+    // A worktree that herdlane found gets no secrets.
+    let named = if lane.made { include::named(repo)? } else { Vec::new() };
+    let copies = include::lacking(&git, [named, hooks.untracked(repo)?].concat());
+    if !repo.config.setup.is_empty() || !copies.is_empty() {
+        placed::noting(repo, lane, fresh.is_some(), &copies, || {
+            include::copy(repo, &git, &copies).and_then(|()| set_up(repo, job, lane))
+        })?;
     }
+    hooks.link(repo, lane)?;
     *lane = store.update(&*lane.name, |lane: &mut Lane| lane.prepared = true)?;
     Ok(())
 }
 
-fn fill(repo: &Repo, job: &Lock, lane: &Lane, git: &Git) -> Result<()> {
-    if lane.made {
-        include::copy(repo, git)?;
-    }
+fn set_up(repo: &Repo, job: &Lock, lane: &Lane) -> Result<()> {
     let log = repo.own.lane(&lane.name).join("setup.log");
     let limit = Duration::from_secs(repo.config.gate_timeout_s);
     let mut shell = Shell::new(&lane.worktree, repo.worker_env(lane), log, limit);
@@ -85,6 +90,11 @@ fn register(repo: &Repo, store: &Store, lane: &mut Lane, start: &CommitId) -> Re
             .next(rename));
         }
         None => {}
+    }
+    if !lane.made && !lane.prepared {
+        branch::require_fresh(repo, store, lane, start)?;
+        // An earlier lane of this name may have left its records.
+        placed::forget_removed(repo, store)?;
     }
     *lane =
         store.update(&*lane.name, |lane: &mut Lane| (lane.made, lane.prepared) = (true, false))?;

@@ -1,8 +1,9 @@
 //! The one place that removes things: only what herdlane made, and only when nothing would be lost.
 
-use std::path::Path;
+use std::fs;
+use std::path::{Path, PathBuf};
 
-use super::{leftovers, ports, worktree};
+use super::{aside, exclude, hooks, leftovers, placed, ports, private, worktree};
 use crate::commit::CommitId;
 use crate::error::{Error, Result};
 use crate::git::{Git, Listed};
@@ -13,6 +14,7 @@ use crate::pane;
 use crate::repo::Repo;
 use crate::store::Store;
 use crate::sys::{self, Lock, files, process};
+use crate::text;
 
 #[derive(Debug, Default, PartialEq, serde::Serialize)]
 pub struct Removal {
@@ -53,7 +55,11 @@ pub fn lane(
     let outcome = match dry_run {
         true => pane::lane::closable(&repo.env, &lane, false)
             .and_then(|_| judge(repo, &lane, &runs))
-            .map(drop),
+            .map(|Removable { aside, .. }| {
+                removal.remarks.extend(
+                    (!aside.is_empty()).then(|| format!("would move {} aside", names(&aside))),
+                )
+            }),
         false => dismantle(repo, &store, &lane, &runs, &mut removal.remarks),
     };
     removal.kept = outcome.err().map(|error| error.to_string());
@@ -71,6 +77,9 @@ pub fn lane(
             })?;
         }
         None => {
+            removal
+                .remarks
+                .extend(tidy(repo, &store).unwrap_or_else(|error| vec![error.to_string()]));
             let parts = [&["lane removed".to_string()], &removal.remarks[..]].concat();
             store.note_lane(&lane, &parts.join("; "))?
         }
@@ -91,15 +100,16 @@ pub fn processes(repo: &Repo, lane: &Lane, busy_too: bool) -> Result<()> {
     end()
 }
 
-/// What may go: the worktree, and the branch at this commit.
+/// What may go: the worktree without what is to be moved aside, and the branch at this commit.
 struct Removable {
     worktree: Option<Listed>,
+    aside: Vec<PathBuf>,
     branch: Option<CommitId>,
 }
 
 fn judge(repo: &Repo, lane: &Lane, runs: &[Run]) -> Result<Removable> {
     if !lane.made {
-        return Ok(Removable { worktree: None, branch: None });
+        return Ok(Removable { worktree: None, aside: Vec::new(), branch: None });
     }
     let (refs, all) = (repo.git.refs()?, repo.checkouts()?);
     let base = repo.base(&refs)?;
@@ -145,7 +155,9 @@ fn judge(repo: &Repo, lane: &Lane, runs: &[Run]) -> Result<Removable> {
         ));
     }
     if reasons.is_empty() {
-        Ok(Removable { worktree: worktree.cloned(), branch: branch.cloned() })
+        let is_there = worktree.is_some_and(|listed| !listed.prunable);
+        let aside = if is_there { aside::wanted(repo, lane)? } else { Vec::new() };
+        Ok(Removable { worktree: worktree.cloned(), aside, branch: branch.cloned() })
     } else {
         Err(Error::new(reasons.join("; ")))
     }
@@ -176,7 +188,14 @@ fn dismantle(
 ) -> Result<()> {
     processes(repo, lane, false)?;
     let removable = judge(repo, lane, runs)?;
+    if !removable.aside.is_empty() {
+        let place = aside::put(repo, lane, &removable.aside)?.place();
+        remarks.push(format!("moved {} to {place}", names(&removable.aside)));
+    }
     if let Some(listed) = removable.worktree {
+        if !listed.prunable {
+            setup_changes(repo, lane, |_| true)?;
+        }
         // git refuses any worktree with submodules; these have been looked into.
         let git = Git::at(&listed.path);
         let force = !(listed.prunable || git.gitlinks()?.is_empty() && git.modules()?.is_empty());
@@ -185,6 +204,7 @@ fn dismantle(
     if lane.made {
         repo.own.take_turn("worktrees").map(|_turn| prune_parent(&lane.worktree))?;
     }
+    hooks::unlink(repo, lane)?;
     docs_branch(repo, store, lane, removable.branch.as_deref())?;
     if let Some(tip) = removable.branch {
         repo.git.delete_branch(&lane.branch, &tip)?;
@@ -205,6 +225,43 @@ fn dismantle(
             .delete::<Chat>(&ChatKey::worker(&lane.name))
             .and_then(|()| store.delete::<Lane>(&lane.name))
     })
+}
+
+fn names(paths: &[PathBuf]) -> String {
+    text::some(&Vec::from_iter(paths.iter().map(|path| path.to_string_lossy())))
+}
+
+/// Takes back those of `setup`'s changes that are still as it left them, and for whose path `goes` holds.
+pub(super) fn setup_changes(
+    repo: &Repo,
+    lane: &Lane,
+    goes: impl Fn(&String) -> bool,
+) -> Result<()> {
+    let git = worktree::of(lane)?;
+    let (mut paths, _) = private::split(repo, lane, git.status()?.changes)?;
+    paths.retain(|path| goes(path) && !path.ends_with('/'));
+    git.discard(&paths)
+}
+
+/// Removes what lanes that are gone have left: records, lines in `info/exclude`, and what has lain aside
+/// long enough. Returns what a person should hear of.
+pub fn tidy(repo: &Repo, store: &Store) -> Result<Vec<String>> {
+    let lines =
+        repo.own.take_turn("worktrees").and_then(|_turn| placed::forget_removed(repo, store))?;
+    let told = || {
+        format!(
+            "took {} out of info/exclude, where an earlier herdlane had put it",
+            text::some(&lines)
+        )
+    };
+    let mut remarks = Vec::from_iter((!lines.is_empty()).then(told));
+    let _turn = repo.own.take_turn("aside")?;
+    for old in aside::list(repo)?.iter().filter(|aside| aside.days_left == Some(0)) {
+        let failure = fs::remove_dir_all(&old.path).err();
+        remarks
+            .extend(failure.map(|error| format!("cannot delete {}: {error}", old.path.display())));
+    }
+    Ok(remarks)
 }
 
 /// Removes the board's documentation branch once it has landed. `proven`: a commit whose content is on the base.
@@ -228,12 +285,13 @@ fn docs_branch(repo: &Repo, store: &Store, lane: &Lane, proven: Option<&str>) ->
 
 fn remove_worktree(repo: &Repo, path: &Path, force: bool) -> Result<()> {
     let _turn = repo.own.take_turn("worktrees")?;
-    repo.git.remove_worktree(path, force).map(|()| prune_parent(path))
+    repo.git.remove_worktree(path, force).map(|()| prune_parent(path))?;
+    exclude::drop_orphans(repo)
 }
 
 /// Fails, rightly, while anything else is in the lanes' folder.
 fn prune_parent(worktree: &Path) {
-    let _ = worktree.parent().map(std::fs::remove_dir);
+    let _ = worktree.parent().map(fs::remove_dir);
 }
 
 /// Takes back a worktree that this very attempt registered and could not fill, and the branch if it made that.
@@ -250,10 +308,7 @@ pub(super) fn forget(repo: &Repo, path: &Path) -> Result<()> {
 
 /// Nobody works in a gate's worktree, so it holds only what the gate made. The caller holds the merge lock.
 pub fn gate_worktrees(repo: &Repo) -> Result<()> {
-    let name = worktree::gate_name(repo);
-    let is_gate =
-        |path: &Path| path.file_name().is_some_and(|own| own.to_string_lossy().starts_with(&name));
-    for listed in repo.checkouts()?.iter().filter(|listed| is_gate(&listed.path)) {
+    for listed in repo.checkouts()?.iter().filter(|listed| worktree::is_gate(repo, &listed.path)) {
         process::end(|| process::marked(&listed.path, &[(worktree::GATE_MARK, "1".into())]))?;
         remove_worktree(repo, &listed.path, true)?;
     }

@@ -1,6 +1,6 @@
 //! Bringing other commits into a lane: the base, the documentation branch, and what was added to its pull request.
 
-use super::worktree;
+use super::{remove, worktree};
 use crate::commit::CommitId;
 use crate::error::{Error, Result};
 use crate::history::{combine, proof};
@@ -44,6 +44,9 @@ fn one(repo: &Repo, store: &Store, lane: &Lane, name: &str, commit: &CommitId) -
     if head == *commit || git.is_ancestor(commit, &head)? {
         return Ok(true);
     }
+    // git merges into no file that is edited.
+    let incoming = git.changed(&head, commit)?;
+    remove::setup_changes(repo, lane, |path| incoming.contains(path))?;
     if git.is_ancestor(&head, commit)? {
         return Ok(git.fast_forward(commit).is_ok());
     }

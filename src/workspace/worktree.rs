@@ -1,13 +1,14 @@
 //! The worktrees of lanes and of the gate.
 
+use std::fs;
 use std::path::Path;
 
-use super::include;
-use crate::error::{Error, Result};
+use super::exclude;
+use crate::error::{Context, Error, Result};
 use crate::git::Git;
 use crate::lane::Lane;
 use crate::repo::Repo;
-use crate::sys::files;
+use crate::sys::{files, modes};
 
 /// Set for everything that runs in the gate's worktree.
 pub const GATE_MARK: &str = "HERDLANE_GATE";
@@ -23,10 +24,30 @@ pub fn of(lane: &Lane) -> Result<Git> {
 /// The caller holds the turn for "worktrees": git trips over another worktree that is half registered.
 pub fn add(repo: &Repo, path: &Path, at: &str) -> Result<()> {
     if let Ok(inside) = path.strip_prefix(repo.checkout()) {
-        include::exclude(repo, &repo.git, &[inside.to_string_lossy().into()])?;
+        exclude::add(repo, path, &[inside.to_string_lossy().into()])?;
     }
     // git's own background maintenance takes no turn, and can prune a worktree in the instant of its registration.
-    repo.git.add_worktree(path, at).or_else(|_| repo.git.add_worktree(path, at))
+    repo.git.add_worktree(path, at).or_else(|_| repo.git.add_worktree(path, at))?;
+    guard(repo, path)
+}
+
+/// Shuts out of a worktree whoever is shut out of the user's checkout. So too for the lanes' folder, unless
+/// it holds anything but worktrees.
+pub(super) fn guard(repo: &Repo, path: &Path) -> Result<()> {
+    let is_worktree = |entry: &fs::DirEntry| {
+        entry.path() != repo.checkout() && entry.path().join(".git").is_file()
+    };
+    if let Some(parent) = path.parent()
+        && files::list(parent).is_ok_and(|entries| entries.iter().all(is_worktree))
+    {
+        // It may be another user's, and the worktree's own mode is enough.
+        let _ = modes::guard(parent, repo.checkout());
+    }
+    modes::guard(path, repo.checkout()).context(format_args!("cannot protect {}", path.display()))
+}
+
+pub(super) fn is_gate(repo: &Repo, path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(&gate_name(repo)))
 }
 
 /// How the name of a gate's worktree begins. No lane can have it, and no other repository.

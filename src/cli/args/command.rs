@@ -128,6 +128,9 @@ pub enum Command {
     /// Check the programs, their settings and this repository, and name each fix. Changes nothing
     #[command(after_help = "Example: herdlane doctor")]
     Doctor {
+        /// Also run `setup` and `gate` once on the base, in a worktree that is then removed
+        #[arg(long)]
+        gate: bool,
         /// Print JSON
         #[arg(long)]
         json: bool,

@@ -11,6 +11,7 @@ use crate::observe::{Depth, Observer};
 use crate::repo::Repo;
 use crate::report::status::BoardStatus;
 use crate::text;
+use crate::workspace::branch;
 
 pub fn examine(diagnoses: &mut Diagnoses, repo: &Repo) {
     let base = repo.git.require_identity().and_then(|()| repo.current_base());
@@ -53,8 +54,9 @@ fn leftovers(repo: &Repo) -> Result<Vec<Error>> {
     }
 
     let worktrees = repo.git.worktrees()?;
+    let [usual, fallback] = branch::PREFIXES.map(|prefix| format!("refs/heads/{prefix}"));
     let branches =
-        repo.git.run(["for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads/lane/"])?;
+        repo.git.run(["for-each-ref", "--format=%(refname:lstrip=2)", &usual, &fallback])?;
     for branch in branches.lines().filter(|branch| lanes.iter().all(|lane| lane.branch != *branch))
     {
         let worktree = worktrees.iter().find(|listed| listed.branch.as_deref() == Some(branch));

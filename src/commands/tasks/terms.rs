@@ -7,6 +7,7 @@ use crate::lane::{Lane, TaskBoard, Time, Watch};
 use crate::plans::tasks::Tracker;
 use crate::repo::Repo;
 use crate::store::Store;
+use crate::workspace::branch;
 
 pub struct Options {
     pub merge: Option<Merge>,
@@ -75,8 +76,11 @@ fn new_board(repo: &Repo, store: &Store, tracker: &Tracker, base: &str) -> Resul
         .next("see to that, then `herdlane clean`"));
     }
     let lane = lane_name(&tracker.stub, &lanes);
-    let branch =
-        if from == base { format!("feat/{}", tracker.stub) } else { format!("lane/{lane}") };
+    let branch = if from == base {
+        format!("feat/{}", tracker.stub)
+    } else {
+        branch::name(&git.refs()?, &lane)
+    };
     if let Some(tip) = git.commit(&format!("refs/heads/{branch}"))?
         && !git.is_ancestor(&tip, "HEAD")?
     {

@@ -155,3 +155,27 @@ fn a_remark_that_adds_a_phase_is_not_passed_over() {
     }
     assert_eq!(read("1 (and its 2 tables)").unwrap(), "1");
 }
+
+#[test]
+fn a_remark_that_may_be_a_condition_is_not_dropped() {
+    for cell in [
+        "– (after P1)",
+        "- (User: mockups)",
+        "none (until a is merged)",
+        "keine (erst nach Phase 2)",
+        "— [api]",
+        "now (once 1)",
+        "– (P1 first)",
+        "– (?)",
+        "– (can start now) (2)",
+        "– (parallel to 2, after 1)",
+        "1 (after 2)",
+        "1 (and after P2)",
+        "P1 merged (User: mockups)",
+    ] {
+        assert!(read(cell).is_err_and(|why| why.contains("is a remark")), "{cell}");
+    }
+    for cell in ["none (independent of P1)", "— (parallel to 2 and 3)", "keine (sofort)"] {
+        assert_eq!(read(cell), Ok(String::new()), "{cell}");
+    }
+}

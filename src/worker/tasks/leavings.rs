@@ -9,6 +9,7 @@ use crate::lane::{MINUTE, Time};
 use crate::sys::{self, files};
 use crate::text;
 use crate::worker::child;
+use crate::workspace::private;
 
 /// The worktree just before an agent run.
 pub struct Before {
@@ -19,14 +20,16 @@ pub struct Before {
     pub is_dirty: bool,
 }
 
-pub fn uncommitted(runner: &Runner) -> Result<Vec<String>> {
-    let (status, branch) = (runner.git.status()?, &runner.lane.branch);
-    match status.branch.as_ref() == Some(branch) {
-        true => Ok(status.changes),
-        false => Err(Error::new(format!(
-            "{} has left {branch}; switch it back",
-            runner.git.folder.display()
-        ))),
+/// Without what `setup` changed.
+pub fn changes(runner: &Runner) -> Result<Vec<String>> {
+    Ok(private::split(runner.repo, runner.lane, runner.git.status()?.changes)?.1)
+}
+
+pub fn require_branch(runner: &Runner) -> Result<()> {
+    let (folder, branch) = (runner.git.folder.display(), &runner.lane.branch);
+    match runner.git.current_branch()?.as_ref() == Some(branch) {
+        true => Ok(()),
+        false => Err(Error::new(format!("{folder} has left {branch}; switch it back"))),
     }
 }
 
@@ -40,7 +43,8 @@ impl Before {
             child::sweep(&git.folder, earlier)?;
         }
         runner.note(|record| record.runner = Some(pid))?;
-        let (is_dirty, mut ignored) = (!uncommitted(runner)?.is_empty(), git.ignored()?);
+        require_branch(runner)?;
+        let (is_dirty, mut ignored) = (!changes(runner)?.is_empty(), git.ignored()?);
         ignored.sort();
         Ok(Self { at: sys::now(), ignored, is_dirty })
     }

@@ -1,8 +1,8 @@
 //! A row of a task plan: its stages' tasks, and whatever it was sent back for.
 
-use super::prerequisites;
 use super::runner::Runner;
 use super::step::Step;
+use super::{commit, prerequisites};
 use crate::document::tasks::{CommitMessage, Mark, Task};
 use crate::error::{Context, Error, Result};
 use crate::lane::{Event, Exit, Feedback, Lane, Run};
@@ -103,7 +103,7 @@ fn resolve_conflicts(runner: &Runner) -> Result<()> {
     }
     let conflicts = git.unmerged()?.join(", ");
     if conflicts.is_empty() {
-        return git.is_merging()?.then(|| git.commit_all(&commit)).transpose().map(drop);
+        return git.is_merging()?.then(|| commit::work(runner, &commit)).transpose().map(drop);
     }
     let text = &format!(
         "Resolve the conflicts of the merge with {name}, keeping what both sides meant, in: {conflicts}"

@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+use super::commit;
 use super::leavings::{self, Before};
 use super::runner::Runner;
 use crate::agent::Assignment;
@@ -46,9 +47,8 @@ impl Step<'_> {
             Outcome::Commit(blocker) => return Ok(blocker),
             Outcome::Leave(why) => return Ok(Some(why)),
         };
-        // This fails if the agent has switched branches.
-        leavings::uncommitted(runner)?;
-        match runner.git.commit_all(&self.commit) {
+        leavings::require_branch(runner)?;
+        match commit::work(runner, &self.commit) {
             Ok(true) => {
                 runner.log.line(format_args!("    committed {}", runner.git.head()?.short()))
             }
@@ -84,7 +84,7 @@ impl Step<'_> {
             .iter()
             .for_each(|it| runner.log.line(format_args!("    report: {}", it.problem.message)));
         let (blocker, changes) =
-            (report.blocker().map(|why| why + &denials), runner.git.status()?.changes);
+            (report.blocker().map(|why| why + &denials), leavings::changes(runner)?);
         let hindrance = match &report.body {
             Ok(_) if blocker.is_none() && !denials.is_empty() && changes.is_empty() => {
                 Some(format!("the report says done, but nothing has changed{denials}"))
