@@ -9,7 +9,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 pub use super::private::Private;
-use super::{exclude, ignored, worktree};
+use super::{exclude, ignored, include, worktree};
 use crate::error::Result;
 use crate::git::Git;
 use crate::lane::Lane;
@@ -128,7 +128,12 @@ pub(super) fn forget_removed(repo: &Repo, store: &Store) -> Result<Vec<String>> 
         let mut paths =
             Vec::from_iter(lanes.as_ref().map(|it| it.join(&name).display().to_string()));
         if !files::is_there(&Private::file(repo, &name))? {
-            paths.extend(read(repo, &name)?.placed.into_keys());
+            let placed = read(repo, &name)?.placed;
+            // Only copies had lines.
+            if !placed.is_empty() {
+                paths
+                    .extend(include::named(repo)?.into_iter().filter(|it| placed.contains_key(it)));
+            }
         }
         if is_alive {
             needed.extend(paths);

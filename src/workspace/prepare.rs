@@ -23,7 +23,8 @@ pub fn lane(
     start: &CommitId,
 ) -> Result<()> {
     if lane.prepared && files::is_there(&lane.worktree.join(".git"))? {
-        return Ok(());
+        // An earlier release may have made it.
+        return if lane.made { worktree::guard(repo, &lane.worktree) } else { Ok(()) };
     }
     let port = ports::assign(repo, lane)?;
     let fresh = register(repo, store, lane, start)

@@ -112,6 +112,77 @@ fn ignored_files_keep_a_lane_unless_they_are_build_output_or_as_we_placed_them()
     );
 }
 
+/// The one folder that holds what was moved aside, and the files in it but for git's own.
+fn aside(world: &World) -> (std::path::PathBuf, String) {
+    let listed: serde_json::Value =
+        serde_json::from_str(&world.succeeds(&["clean", "--json"])).unwrap();
+    let [only] = items(&listed["aside"]) else { panic!("{listed}") };
+    let find = "find . -name .git -prune -o -type f -print | LC_ALL=C sort | xargs";
+    let files =
+        world.command("sh", &["-c", find]).current_dir(text(&only["path"])).output().unwrap();
+    (text(&only["path"]).into(), printed(&files).trim().replace("./", ""))
+}
+
+fn age(world: &World, folder: &std::path::Path, days: u64) {
+    let then = std::time::SystemTime::now() - std::time::Duration::from_secs(days * 86_400 + 60);
+    std::fs::File::open(folder).unwrap().set_modified(then).unwrap();
+    world.succeeds(&["clean", "--dry-run"]);
+    assert!(folder.exists());
+    world.succeeds(&["clean"]);
+}
+
+#[test]
+fn what_only_has_a_build_like_name_lies_aside_for_a_week() {
+    let world = World::batch("", &["a"]);
+    world.write(".git/info/exclude", "data/\nbuild/\ntarget/\nnode_modules/\n*.o\ndist/\n");
+    let world = merged(world);
+    in_lane(
+        &world,
+        "mkdir -p data/target build target node_modules/x .venv/bin dist
+         touch data/target/labels.csv build/NOTES.md scan.o target/app node_modules/x/y
+         touch .venv/pyvenv.cfg .venv/bin/python .venv/app.sqlite; echo '*' >.venv/.gitignore
+         echo 'Signature: 8a477f597d28d172789f06886806bc55' >target/CACHEDIR.TAG",
+    );
+    assert_has(
+        world.succeeds(&["clean", "--dry-run"]),
+        "would remove a; would move .venv/app.sqlite, build",
+    );
+    let said = world.succeeds(&["clean"]);
+    world.assert_no_lanes();
+    let (folder, files) = aside(&world);
+    assert_eq!(files, ".venv/app.sqlite build/NOTES.md data/target/labels.csv scan.o");
+    for said in [said, world.succeeds(&["log"])] {
+        assert_has(said, &format!("to {}, for 7 days", folder.display()));
+    }
+    age(&world, &folder, 6);
+    assert_has(world.succeeds(&["clean"]), &format!("set aside: {}, for 1 day", folder.display()));
+    age(&world, &folder, 7);
+    assert!(!folder.exists());
+}
+
+#[test]
+fn a_repository_is_never_deleted() {
+    let clone = |at: &str| {
+        format!("git init -q {at}; touch {at}/fix; git -C {at} add fix; git -C {at} commit -qm Fix")
+    };
+    let world = World::batch(
+        &format!("merge: auto\ndisposable: [out]\nsetup: ['{}']\n", clone("vendor/lib")),
+        &["a"],
+    );
+    world.write(".git/info/exclude", "vendor/\n.cache/\nnode_modules/\nout/\n");
+    let clones = [".cache/fork", "node_modules/dep", "out/site"].map(clone).join("; ");
+    world.after_work("a", &format!("{clones}; touch node_modules/plain out/plain"));
+    assert_has(
+        world.succeeds(&["run", "--headless"]),
+        "until you delete it, since it holds a repository",
+    );
+    world.assert_no_lanes();
+    let (folder, files) = aside(&world);
+    assert_eq!(files, ".cache/fork/fix node_modules/dep/fix out/site/fix vendor/lib/fix");
+    age(&world, &folder, 400);
+    assert_eq!(world.git_in(folder.join(".cache/fork"), &["log", "--format=%s"]), "Fix");
+}
+
 #[test]
 fn a_file_that_a_person_added_to_make_setup_work_is_not_setups() {
     let world = World::batch("merge: auto\nsetup: ['touch early', 'cp key late']\n", &["a"]);
@@ -357,7 +428,7 @@ fn the_lanes_processes_end_first_and_a_stranger_on_its_port_is_only_named() {
     let clean = world.herdlane(&["clean"]).current_dir(world.lane("a")).assert().success();
     assert_has(
         printed(clean.get_output()),
-        &format!("removed a; a program that is not the lane's still listens on port {port}"),
+        &format!("days; a program that is not the lane's still listens on port {port}"),
     );
     world.wait_ended("pid");
     world.assert_no_lanes();

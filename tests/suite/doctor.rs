@@ -110,3 +110,38 @@ fn a_herdr_that_was_started_inside_claude_code_is_named() {
     world.until("herdr", || world.herdr("ping", json!({})).is_ok());
     assert_has(found(&world, "environment"), "warning: herdr was started inside Claude Code");
 }
+
+#[test]
+fn the_gate_is_tried_on_the_base_in_a_worktree_of_its_own() {
+    let world =
+        World::batch("setup: ['cp .env made']\ngate: ['test -e made', 'grep ok state']\n", &["a"]);
+    world.write(".worktreeinclude", ".env\n");
+    world.write("state", "bad");
+    world.commit("Break");
+    world.write("state", "ok");
+    let tried = || {
+        let output = world.herdlane(&["doctor", "--gate", "--json"]).output().unwrap();
+        let all: Value = serde_json::from_slice(&output.stdout).unwrap();
+        let own = items(&all["findings"])
+            .iter()
+            .filter(|one| one["check"] == "setup" || one["check"] == "gate");
+        let line = |one: &Value| {
+            format!("{} {}: {}\n", text(&one["check"]), text(&one["level"]), text(&one["message"]))
+        };
+        own.map(line).collect::<String>()
+    };
+    assert_eq!(found(&world, "gate"), "");
+    let said = tried();
+    assert_has(&said, "setup error: `cp .env made` exited with 1:\ncp: ");
+    assert_has(&said, "gate warning: not tried");
+    world.write(".env", "");
+    let said = tried();
+    assert_has(&said, "setup ok: `cp .env made` passes on main");
+    assert_has(&said, "setup warning: changes made");
+    assert_has(&said, "gate ok: `test -e made`");
+    assert_has(&said, "gate error: `grep ok state` exited with 1");
+    world.git(&["commit", "-qm", "Mend", "state"]);
+    assert_has(tried(), "gate ok: `grep ok state`");
+    assert_eq!(world.git(&["status", "--porcelain"]), "?? .env");
+    world.assert_no_lanes();
+}

@@ -35,3 +35,4 @@ mod typing;
 mod unreadable;
 mod upgrading;
 mod watching;
+mod worktrees;

@@ -9,7 +9,7 @@ use crate::lane::{MINUTE, Time};
 use crate::sys::{self, files};
 use crate::text;
 use crate::worker::child;
-use crate::workspace::private;
+use crate::workspace::{placed, private};
 
 /// The worktree just before an agent run.
 pub struct Before {
@@ -57,7 +57,10 @@ impl Before {
                 return Ok(Some(format!("{path} still has conflict markers")));
             }
         }
-        let exposed: Vec<_> = changes.iter().filter(|path| self.was_hidden(runner, path)).collect();
+        // No attempt commits a placed file.
+        let placed = placed::private(runner.repo, runner.lane)?.paths;
+        let is_exposed = |path: &&String| self.was_hidden(runner, path) && !placed.contains(path);
+        let exposed: Vec<_> = changes.iter().filter(is_exposed).collect();
         Ok((!exposed.is_empty()).then(|| {
             let paths = text::some(&exposed);
             format!("git no longer ignores {paths}, which the next attempt would commit; ignore it again, unless that is meant")

@@ -181,3 +181,55 @@ fn conflict_markers_that_a_task_leaves_are_not_committed() {
     assert_has(world.fails(RUN), "seeds still has conflict markers");
     assert!(world.in_lane().is_empty());
 }
+
+/// A plan whose lane gets a `.env`, and whose `setup` changes files.
+fn with_secret(plan: &str) -> World {
+    let world = World::fake();
+    world.write("deps.lock", "pinned\n");
+    world.write(".worktreeinclude", ".env\nsample\n");
+    world.write("sample.dist", "nothing secret\n");
+    world.configure("setup: ['echo other >>deps.lock; echo x >stray']\n");
+    world.task_plan(plan);
+    world.write(".env", "KEY=made-up\n");
+    world.write("sample", "nothing secret\n");
+    world
+}
+
+#[test]
+fn a_commit_holds_no_placed_file_and_none_of_setups_changes() {
+    let world = with_secret("- [ ] Add one\n- [ ] Add two\n");
+    world.rules(json!([
+        on("Add one", &[bash("cp sample one; git add -f .env; git add -A"), done()]),
+        on("Add two", &[bash("echo two >>deps.lock"), done()]),
+    ]));
+    world.succeeds(RUN);
+    assert_eq!(world.git(&["log", "--format=", "--name-only", "main.."]), "deps.lock\none");
+    world.assert_no_lanes();
+}
+
+#[test]
+fn a_placed_file_that_is_copied_or_unignored_blocks_every_attempt() {
+    for (leak, why) in [
+        ("cp .env backup", "backup is a copy of the private .env"),
+        ("echo '!.env' >>.gitignore", ".env comes from the user's checkout"),
+    ] {
+        let world = with_secret("- [ ] Add one\n");
+        world.rules(json!([on("Add one", &[bash(leak), done()])]));
+        assert_has(world.fails(RUN), why);
+        assert_has(world.fails(RUN), why);
+        assert!(world.in_lane().is_empty());
+    }
+}
+
+#[test]
+fn feedback_that_speaks_of_git_merge_reaches_the_agent() {
+    let world = World::fake();
+    world.configure(
+        "gate: ['test ! -e one || test -e mended || { echo never run git merge here; exit 1; }']\n",
+    );
+    world.task_plan("- [ ] Add one\n");
+    world.rules(json!([adds("one"), on("Repair", &[bash("touch mended"), done()])]));
+    world.succeeds(RUN);
+    assert_has(&world.prompts()[1], "never run git merge here");
+    assert!(world.repo.join("mended").exists());
+}
