@@ -26,16 +26,17 @@ impl Refs {
         self.commit(&format!("refs/heads/{name}"))
     }
 
-    /// Whether a branch, here or on a remote, has a name that git cannot keep beside `name`, as `a` beside `a/b`.
-    pub fn blocks(&self, name: &str) -> bool {
-        let holds = |outer: &str, inner: &str| {
-            inner.strip_prefix(outer).is_some_and(|rest| rest.starts_with('/'))
-        };
-        let mut others = self.0.keys().filter_map(|full| {
-            let remote = || Some(full.strip_prefix("refs/remotes/")?.split_once('/')?.1);
-            full.strip_prefix("refs/heads/").or_else(remote)
-        });
-        others.any(|other| holds(other, name) || holds(name, other))
+    /// A branch such as `a` for `a/b`, or the reverse: git keeps a name as a file or as a folder, never as both.
+    pub fn in_the_way_of(&self, branch: &str) -> Option<&str> {
+        let mut local = self.0.keys().filter_map(|name| name.strip_prefix("refs/heads/"));
+        local.find(|other| clash(branch, other))
+    }
+
+    /// Whether a remote has such a branch, and so would refuse a push.
+    pub fn is_in_the_way_on_a_remote(&self, branch: &str) -> bool {
+        let mut remote =
+            self.0.keys().filter_map(|name| name.strip_prefix("refs/remotes/")?.split_once('/'));
+        remote.any(|(_, other)| clash(branch, other))
     }
 
     /// The remote's default branch, else `main` or `master`.
@@ -72,6 +73,10 @@ impl Refs {
     }
 }
 
+fn clash(one: &str, other: &str) -> bool {
+    one.starts_with(&format!("{other}/")) || other.starts_with(&format!("{one}/"))
+}
+
 impl Git {
     pub fn refs(&self) -> Result<Refs> {
         let format = "--format=%(refname) %(objectname) %(symref) %(upstream)";
@@ -99,6 +104,10 @@ impl Git {
             &format!("{revision}^{{commit}}"),
         ])
         .map(|id| id.map(Into::into))
+    }
+
+    pub fn is_branch_name(&self, name: &str) -> Result<bool> {
+        Ok(self.ask(["check-ref-format", &format!("refs/heads/{name}")])?.is_some())
     }
 
     pub fn head(&self) -> Result<CommitId> {

@@ -13,7 +13,9 @@ pub const PREFIXES: [&str; 2] = ["lane/", "herdlane/"];
 
 pub fn name(refs: &Refs, lane: &str) -> String {
     let [usual, fallback] = PREFIXES.map(|prefix| format!("{prefix}{lane}"));
-    let falls_back = refs.branch(&fallback).is_some() || refs.blocks(&usual);
+    let falls_back = refs.branch(&fallback).is_some()
+        || refs.in_the_way_of(&usual).is_some()
+        || refs.is_in_the_way_on_a_remote(&usual);
     if refs.branch(&usual).is_none() && falls_back { fallback } else { usual }
 }
 
@@ -33,10 +35,10 @@ pub(super) fn require_fresh(
                 "set it aside with `git branch -m {name} {old}`, or build on it with `git worktree add {path} {name}`"
             )))
         }
-        (None, _) if refs.blocks(branch) => Err(Error::new(format!(
-            "git cannot make {branch} beside a branch that is named like a part of it"
-        ))
-        .next("rename that branch with `git branch -m`")),
+        (None, _) if let Some(other) = refs.in_the_way_of(branch) => {
+            Err(Error::new(format!("git cannot make {branch} while there is a branch {other}"))
+                .next(format!("rename it with `git branch -m {} NAME`", text::quoted(other))))
+        }
         (None, Some(remote)) if !repo.git.is_ancestor(&remote, start)? => {
             let remote = remote.trim_start_matches("refs/remotes/");
             store.note_lane(lane, &format!("warning: {remote} has commits that the base lacks; the lane starts without them"))

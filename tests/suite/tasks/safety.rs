@@ -233,3 +233,14 @@ fn feedback_that_speaks_of_git_merge_reaches_the_agent() {
     assert_has(&world.prompts()[1], "never run git merge here");
     assert!(world.repo.join("mended").exists());
 }
+
+#[test]
+fn a_damaged_signal_holds_no_run_up() {
+    let world = World::fake();
+    world.task_plan("- [ ] Add one\n");
+    world.rules(json!([adds("one")]));
+    let signal = ".git/herdlane/signals/1-1.json";
+    world.write(signal, "{\"chat");
+    assert_has(world.succeeds(RUN), "dropped the damaged signal");
+    assert!(!world.repo.join(signal).exists());
+}
