@@ -28,9 +28,15 @@ impl Refs {
 
     /// A branch such as `a` for `a/b`, or the reverse: git keeps a name as a file or as a folder, never as both.
     pub fn in_the_way_of(&self, branch: &str) -> Option<&str> {
-        let is_inside = |inner: &str, outer: &str| inner.starts_with(&format!("{outer}/"));
         let mut local = self.0.keys().filter_map(|name| name.strip_prefix("refs/heads/"));
-        local.find(|other| is_inside(branch, other) || is_inside(other, branch))
+        local.find(|other| clash(branch, other))
+    }
+
+    /// Whether a remote has such a branch, and so would refuse a push.
+    pub fn is_in_the_way_on_a_remote(&self, branch: &str) -> bool {
+        let mut remote =
+            self.0.keys().filter_map(|name| name.strip_prefix("refs/remotes/")?.split_once('/'));
+        remote.any(|(_, other)| clash(branch, other))
     }
 
     /// The remote's default branch, else `main` or `master`.
@@ -65,6 +71,10 @@ impl Refs {
             .chain(namesake)
             .find(|name| name.starts_with("refs/remotes/") && self.0.contains_key(name))
     }
+}
+
+fn clash(one: &str, other: &str) -> bool {
+    one.starts_with(&format!("{other}/")) || other.starts_with(&format!("{one}/"))
 }
 
 impl Git {

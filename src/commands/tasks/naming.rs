@@ -5,6 +5,7 @@ use crate::lane::{Lane, Watch};
 use crate::repo::Repo;
 use crate::store::Store;
 use crate::text;
+use crate::workspace::branch;
 
 /// A lane and a branch that no other run has. `on_base`: the branch is one for people to merge.
 pub fn choose(
@@ -28,7 +29,8 @@ pub fn choose(
         }
     }
     let lane = unused(&lane_stem(stub), &names);
-    let stem = if on_base { format!("feat/{stub}") } else { format!("lane/{lane}") };
+    let stem =
+        if on_base { format!("feat/{stub}") } else { branch::name(&repo.git.refs()?, &lane) };
     let branch = unused(&stem, &branches);
     require_usable(repo, &branch)?;
     Ok((lane, branch))
