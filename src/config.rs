@@ -14,8 +14,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::document::{Heading, Headings, Language, Problem, Source};
 pub use edit::with_value;
-pub use reader::{model, permission_mode};
 use reader::{Mapping, Value};
+pub use reader::{model, permission_mode};
 pub use terms::Terms;
 
 pub const FILE: &str = ".herdlane.yaml";

@@ -27,6 +27,7 @@ pub fn merge(
     let lane = lane::named(&repo.own.reading_store()?, name)?;
     let store = repo.own.store()?;
     let snapshot = settle(repo, &store, &lane.board)?;
+    snapshot.terms_notice().iter().for_each(|notice| tell(notice));
     let (under, mut cleared) = (&repo.under(&snapshot.watch), Vec::new());
     let (finished, is_shown) = as_shown(&snapshot, &lane)?;
     let word = match (accept, is_shown) {

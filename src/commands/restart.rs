@@ -1,7 +1,7 @@
 //! `herdlane restart`.
 
 use super::lane::{self, hold};
-use super::reverted;
+use super::{reverted, terms};
 use crate::error::{Error, Result};
 use crate::lane::{Clearance, Event, Halt, Run, Worker};
 use crate::observe::{Depth, Observer};
@@ -33,6 +33,7 @@ pub fn restart(repo: &Repo, name: &str) -> Result<String> {
     if matches!(lane::worker(repo, &lane), Worker::Agent { .. } | Worker::Batch) {
         remove::processes(repo, &lane, true)?;
     }
+    terms::take_over_launch(repo, &store, &run.board)?;
     // The board may have been corrected since, as after a mistyped model.
     let graph =
         Observer::new(repo.clone(), run.board.clone()).observe(&store, Depth::Decide)?.graph;

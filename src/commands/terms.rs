@@ -45,3 +45,17 @@ pub fn record(repo: &Repo, store: &Store, board: &str, watch: &Watch) -> Result<
     }
     Ok(())
 }
+
+/// For `restart`, which follows a corrected `setup` or `agent`. Neither decides what may land.
+pub fn take_over_launch(repo: &Repo, store: &Store, board: &str) -> Result<()> {
+    let found = repo.source(config::FILE)?;
+    if repo.displaced(store, board, config::FILE, found.as_ref())?.is_some() {
+        return Ok(());
+    }
+    let change = |watch: &mut Watch| {
+        if let Some(terms) = &mut watch.terms {
+            (terms.setup, terms.agent) = (repo.config.setup.clone(), repo.config.agent.clone());
+        }
+    };
+    store.update_or_add(board, change).map(drop)
+}

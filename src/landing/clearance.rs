@@ -32,8 +32,8 @@ pub fn is_lanes_word(repo: &Repo, store: &Store, run: &Run) -> Result<bool> {
         Error::new(format!("its branch {branch} is gone"))
             .next(format!("`git branch {branch} {finish}` brings it back"))
     })?;
-    let is_last = store.current_run(&run.lane)?.is_some_and(|last| last.key() == run.key());
-    let holds = head == *finish || (!is_last && repo.git.reaches(&head, finish)?);
+    let holds = head == *finish
+        || (run.has_successor(&store.runs(&run.lane)?) && repo.git.reaches(&head, finish)?);
     if !holds && store.existing::<Run>(&run.key())?.finish() == Some(finish) {
         store.apply(&run.key(), Event::Moved)?;
         store.note_run(run, "has moved since it finished, and is judged again")?;

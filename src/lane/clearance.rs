@@ -117,6 +117,15 @@ impl Run {
         self.inspection().map_or(&[], |inspection| &inspection.findings)
     }
 
+    /// Whether a later row has gone on from its finish, so that the lane need not end with that.
+    pub fn has_successor<'a>(&self, runs: impl IntoIterator<Item = &'a Run>) -> bool {
+        let finished_at = self.finished().map_or(0, |finished| finished.at);
+        runs.into_iter().any(|other| {
+            (other.lane == self.lane && other.started_at > self.started_at)
+                && (other.is_live() || other.started_at >= finished_at)
+        })
+    }
+
     /// The review of its finish.
     pub fn current_review(&self) -> Option<&Review> {
         self.review.as_ref().filter(|review| Some(&review.commit) == self.finish())

@@ -19,7 +19,7 @@ pub struct Work {
     pub astray: bool,
     pub ahead: usize,
     pub behind: usize,
-    /// The finishes of the lane's earlier rows that `head` no longer holds.
+    /// The finishes of the lane's rows that `head` no longer holds.
     pub rewritten: Vec<CommitId>,
     /// The files that the lane's commits change.
     pub changed: Vec<String>,

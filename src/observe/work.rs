@@ -26,11 +26,6 @@ impl Request<'_> {
     fn plans(&self) -> impl Iterator<Item = &String> {
         self.runs.iter().map(|run| &run.plan)
     }
-
-    /// Those that a later row builds on.
-    fn finishes(&self) -> impl Iterator<Item = &CommitId> {
-        self.runs.iter().rev().skip(1).filter_map(|run| run.finish())
-    }
 }
 
 /// Remembers, by lane, what follows from two commits alone, and what was last seen in the worktree.
@@ -154,7 +149,8 @@ impl WorkCache {
                 ),
             };
             let mut rewritten = Vec::new();
-            for finish in request.finishes().filter(|finish| *finish != head) {
+            let finishes = request.runs.iter().filter_map(|run| run.finish());
+            for finish in finishes.filter(|finish| *finish != head) {
                 rewritten.extend((!repo.git.reaches(head, finish)?).then(|| finish.clone()));
             }
             let work = Work {

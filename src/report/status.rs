@@ -158,15 +158,6 @@ fn staleness(snapshot: &Snapshot) -> Option<String> {
     Some(format!("pull requests are shown as they were {age} ago; a watcher asks again"))
 }
 
-fn other_terms(snapshot: &Snapshot, run: &str) -> Option<String> {
-    let (keys, file) = (snapshot.other_terms.join(", "), crate::config::FILE);
-    let detach =
-        if snapshot.is_watched && snapshot.watch.tasks.is_none() { " --detach" } else { "" };
-    (!keys.is_empty()).then(|| {
-        format!("the board keeps its {keys} although {file} differs; `{run}{detach}` takes a change over")
-    })
-}
-
 /// The lane's chats on this board. A transcript gets its last lines, and its cost, after the last hook.
 fn usage(
     repo: &Repo,
@@ -209,7 +200,7 @@ impl BoardStatus {
         let problems = snapshot.board.problems.iter().map(ToString::to_string);
         let (watched, mut rows) = (snapshot.is_watched, Vec::new());
         let run = snapshot.watch.command(snapshot.path());
-        let problems = problems.chain(other_terms(snapshot, &run));
+        let problems = problems.chain(snapshot.terms_notice());
         let problems = problems.chain(staleness(snapshot).filter(|_| !watched));
         let mut notices: Vec<String> = problems.chain(aborted::standing(repo, store)?).collect();
         for row in decision.rows(snapshot) {

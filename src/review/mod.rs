@@ -8,6 +8,7 @@ use crate::commit::CommitId;
 use crate::config::{Config, Reviewer};
 use crate::document::tasks::Routing;
 use crate::error::Result;
+use crate::git::Git;
 use crate::landing::send_back;
 use crate::lane::{
     self, Clearance, Event, Failure, Fault, Lane, Limit, MINUTE, Review, Ruling, Run, SECOND,
@@ -18,7 +19,7 @@ use crate::sys::{self, Lock};
 use crate::text;
 use crate::worker::child::{Child, Ended};
 use crate::worker::log::Log;
-use crate::workspace::scratch;
+use crate::workspace::{remove, worktree};
 
 /// Does nothing if the row needs no review by now.
 pub fn review(repo: &Repo, expected: &Run) -> Result<()> {
@@ -84,15 +85,18 @@ fn ask(
     let mut config = Config::clone(&repo.config);
     config.agent.command = reviewer.command.clone();
     let log = Log::quiet(&repo.own.lane(&lane.name).join("review.log"))?;
-    scratch::for_review(repo, &lane, finish, |folder| {
-        Child {
-            repo: &Repo { config: config.into(), ..repo.clone() },
-            lane: Some(&Lane { worktree: folder.into(), port: None, ..lane.clone() }),
-            assignment: Assignment::Review,
-            routing: &Routing { model: reviewer.model.as_deref(), ..Routing::default() },
-            input,
-            show: &|line| log.line(line),
-        }
-        .run()
-    })
+    let folder = worktree::for_review(&lane);
+    let child = Child {
+        repo: &Repo { config: config.into(), ..repo.clone() },
+        lane: Some(&Lane { worktree: folder.clone(), port: None, ..lane.clone() }),
+        assignment: Assignment::Review,
+        routing: &Routing { model: reviewer.model.as_deref(), ..Routing::default() },
+        input,
+        show: &|line| log.line(line),
+    };
+    remove::review_worktree(repo, &lane)?;
+    repo.own.take_turn("worktrees").and_then(|_turn| worktree::add(repo, &folder, finish))?;
+    // It gets no placed file, and no hook runs.
+    let ended = Git::at(&folder).write_files().and_then(|()| child.run());
+    remove::review_worktree(repo, &lane).and(ended)
 }

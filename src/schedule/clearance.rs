@@ -54,10 +54,8 @@ pub fn pending(facts: &Facts, run: &Run) -> Option<Verdict> {
 /// A finish counts only while the lane ends with it or, under a later row, builds on it.
 pub fn moved(facts: &Facts, run: &Run) -> Option<Verdict> {
     let (work, finish) = (facts.snapshot.work(&run.lane)?, run.finish()?);
-    let has_moved = match facts.last(&run.lane) == Some(run) {
-        true => work.head != *finish,
-        false => work.rewritten.contains(finish),
-    };
+    let has_moved = work.head != *finish
+        && (work.rewritten.contains(finish) || !run.has_successor(&facts.snapshot.runs));
     let note = || format!("has moved since it finished at {}, and is judged again", finish.short());
     has_moved.then(|| Verdict::plain(State::Working).record(Event::Moved, note()))
 }

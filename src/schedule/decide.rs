@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use super::{Node, Snapshot, clearance, landing, pull_request, start};
+use super::{Graph, Node, Snapshot, clearance, landing, pull_request, start};
 use crate::document::PhaseId;
 use crate::lane::{
     Event, Halt, Limit, Live, Open, Owner, Reason, Run, State, Step, Time, Verdict, Work,
@@ -218,6 +218,24 @@ impl<'a> Facts<'a> {
                 Verdict { step: verdict.step, ..landing::finished(self, &finished) }
             }
         }
+    }
+}
+
+impl Snapshot {
+    /// With a graph in which nothing builds on ticks that came from outside a row's lane, or that a revert has left.
+    pub fn doubting(self) -> Self {
+        let ticked = |run: &Run| self.is_done(&run.plan, &run.phases);
+        let is_doubted = |run: &&Run| match run.open() {
+            _ if run.board != self.path() => false,
+            Some(_) => ticked(run) && Facts::new(&self).judge(run, true).state != State::Merged,
+            None => self.reverted.contains(&run.key()) && ticked(run),
+        };
+        let doubted: Vec<&Run> = self.runs.iter().filter(is_doubted).collect();
+        if doubted.is_empty() {
+            return self;
+        }
+        let graph = Graph::doubting(&self.board, &self.plans, &self.config, &doubted).into();
+        Self { graph, ..self }
     }
 }
 

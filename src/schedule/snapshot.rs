@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::{Graph, Plans};
 use crate::commit::CommitId;
-use crate::config::Config;
+use crate::config::{Config, FILE};
 use crate::document::{Board, PhaseId, Plan};
 use crate::lane::{Approval, Chat, Clearance, Lane, Run, RunKey, Time, Watch, Work, Worker};
 
@@ -80,21 +80,13 @@ impl Snapshot {
         self.plan(plan).is_some_and(|plan| phases.iter().all(|phase| plan.is_done(phase)))
     }
 
-    /// With a graph in which nothing builds on ticks that came from outside a row's lane, or that a revert has left.
-    pub fn doubting(self) -> Self {
-        let is_doubted = |run: &&Run| {
-            (run.open().is_some() || self.reverted.contains(&run.key()))
-                && run.board == self.path()
-                && self.is_done(&run.plan, &run.phases)
-        };
-        let doubted: Vec<&Run> = self.runs.iter().filter(is_doubted).collect();
-        if doubted.is_empty() {
-            return self;
-        }
-        Self {
-            graph: Graph::doubting(&self.board, &self.plans, &self.config, &doubted).into(),
-            ..self
-        }
+    /// What to tell a person whose config the board does not run by.
+    pub fn terms_notice(&self) -> Option<String> {
+        let (keys, run) = (self.other_terms.join(", "), self.watch.command(self.path()));
+        let detach = if self.is_watched && self.watch.tasks.is_none() { " --detach" } else { "" };
+        (!keys.is_empty()).then(|| {
+            format!("the board keeps its {keys} although {FILE} differs; `{run}{detach}` takes a change over")
+        })
     }
 
     pub fn clearance<'a>(&self, run: &'a Run) -> Clearance<'a> {

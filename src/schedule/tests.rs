@@ -55,6 +55,15 @@ pub fn of(rows: &[&str], plan: &str) -> Snapshot {
     snapshot(&board(rows), &[(PLAN, plan)], Config::default())
 }
 
+/// The first run finishes, and inspection finds nothing.
+fn finish(snapshot: &mut Snapshot) {
+    let run = snapshot.runs[0].apply(Event::Finished("f".into()), 1);
+    let work = &mut snapshot.seen.get_mut(&run.lane).unwrap().work;
+    work.iter_mut().for_each(|work| work.head = "f".into());
+    snapshot.runs[0] =
+        run.apply(Event::Inspected { finish: "f".into(), inspection: Default::default() }, 1);
+}
+
 /// `start`, or the state and the reason.
 fn outcomes(snapshot: &Snapshot) -> Vec<String> {
     let decision = decide(snapshot);
@@ -122,7 +131,7 @@ fn the_last_slot_goes_to_the_longest_chain() {
     );
     begin(&mut snapshot);
     assert_eq!(outcomes(&snapshot)[..2], ["queued: no free slot (max_lanes: 1)", "working"]);
-    snapshot.runs[0] = snapshot.runs[0].apply(Event::Finished("f".into()), 1);
+    finish(&mut snapshot);
     assert_eq!(outcomes(&snapshot), ["start", "ready: finished", "waiting: waits for b (P2)"]);
 }
 
@@ -131,7 +140,7 @@ fn claims_hold_until_the_merge_and_across_boards() {
     let mut snapshot =
         of(&["a | 1 |", "b | 2 |"], &plan(&["– | `src/` | –", "– | `src/api/x.ts` | –"]));
     begin(&mut snapshot);
-    snapshot.runs[0] = snapshot.runs[0].apply(Event::Finished("f".into()), 1);
+    finish(&mut snapshot);
     assert_eq!(outcomes(&snapshot)[1], "waiting: collides with a (P1) on src/api/x.ts");
 
     let mut other = of(&["b | 2 |"], &plan(&["– | `src/` | –", "– | `src/api/x.ts` | –"]));
@@ -168,7 +177,7 @@ fn only_under_ask_is_a_finished_row_above_enough() {
             Config { merge, ..Config::default() },
         );
         begin(&mut snapshot);
-        snapshot.runs[0] = snapshot.runs[0].apply(Event::Finished("f".into()), 1);
+        finish(&mut snapshot);
         outcomes(&snapshot).remove(1)
     };
     assert_eq!(after_finish(Merge::Ask, "–"), "start");

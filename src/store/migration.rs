@@ -78,7 +78,11 @@ fn run_with_stage(run: &mut Value) {
         if blocked.is_object() {
             blocked["red_base"] = red_base;
         }
+        // What has passed the gate and a person's word, or is pushed, is not called back for inspection.
+        let offer = Some(&review["offer"]).filter(|offer| offer["finish"] == finish);
+        let passed_on = offer.or(Some(&candidate).filter(|candidate| candidate.is_object()));
         json!({"finished": {
+            "inspection": passed_on.map(|it| json!({"base": it["base"]})),
             "commit": finish, "at": finished_at.as_i64().unwrap_or(0), "merge_wanted": wanted,
             "candidate": candidate, "blocked": blocked,
         }})

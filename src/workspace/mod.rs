@@ -12,7 +12,6 @@ pub mod ports;
 pub mod prepare;
 pub mod private;
 pub mod remove;
-pub mod scratch;
 pub mod shell;
 pub mod take_in;
 pub mod worktree;

@@ -189,6 +189,10 @@ fn dismantle(
 ) -> Result<()> {
     processes(repo, lane, false)?;
     let removable = judge(repo, lane, runs)?;
+    // A review that was killed has left it.
+    if files::is_there(&worktree::for_review(lane))? {
+        review_worktree(repo, lane)?;
+    }
     if !removable.aside.is_empty() {
         let place = aside::put(repo, lane, &removable.aside)?.place();
         remarks.push(format!("moved {} to {place}", names(&removable.aside)));
@@ -312,6 +316,15 @@ pub fn gate_worktrees(repo: &Repo) -> Result<()> {
     for listed in repo.checkouts()?.iter().filter(|listed| worktree::is_gate(repo, &listed.path)) {
         process::end(|| process::marked(&listed.path, &[(worktree::GATE_MARK, "1".into())]))?;
         remove_worktree(repo, &listed.path, true)?;
+    }
+    Ok(())
+}
+
+/// It holds only a commit's files.
+pub fn review_worktree(repo: &Repo, lane: &Lane) -> Result<()> {
+    let folder = worktree::for_review(lane);
+    if repo.checkouts()?.iter().any(|listed| listed.path == folder) {
+        remove_worktree(repo, &folder, true)?;
     }
     Ok(())
 }

@@ -1,7 +1,7 @@
 //! The worktrees of lanes and of the gate.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::exclude;
 use crate::error::{Context, Error, Result};
@@ -44,6 +44,11 @@ pub(super) fn guard(repo: &Repo, path: &Path) -> Result<()> {
         let _ = modes::guard(parent, repo.checkout());
     }
     modes::guard(path, repo.checkout()).context(format_args!("cannot protect {}", path.display()))
+}
+
+/// Where the lane's reviewer reads. No lane can have this name.
+pub fn for_review(lane: &Lane) -> PathBuf {
+    lane.worktree.with_file_name(format!("_review-{}", lane.name))
 }
 
 pub(super) fn is_gate(repo: &Repo, path: &Path) -> bool {

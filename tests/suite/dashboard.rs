@@ -32,7 +32,7 @@ fn its_keys_take_a_board_to_the_end() {
     top.press("d");
     top.shows("in       ");
     top.press("ds--pg, bitte schönx\x7f");
-    top.shows("to api: --pg, bitte schön");
+    top.shows("send to api: --pg, bitte schön");
     top.press("\r");
     top.shows("delivered");
     assert!(world.wait_prompt("--pg").prompt.trim_end().ends_with("--pg, bitte schön"));

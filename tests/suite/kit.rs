@@ -27,6 +27,9 @@ fn skills(folder: PathBuf) -> Vec<String> {
 /// The installed template, with something in place of each `{…}` and a number for `N`.
 pub fn filled_template(world: &World) -> String {
     let template = world.read(".claude/skills/plan/references/template.md");
+    let template = Regex::new(r"`\{(command|Befehl)[^}]*\}`")
+        .unwrap()
+        .replace_all(&template, "`test -d docs`");
     let filled = Regex::new(r"\{(\w+) ?([^}]*)\}").unwrap().replace_all(&template, "$1-$2");
     Regex::new(r"\bN\b").unwrap().replace_all(&filled, "3").into()
 }

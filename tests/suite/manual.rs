@@ -50,7 +50,7 @@ fn every_json_field_is_described() {
     world.fails(&["run", "--headless"]);
     let written = page("docs/commands.md");
     let commands = ["status --all", "run --dry-run", "summary", "log", "brief --lane a", "doctor"];
-    for command in commands.into_iter().chain(["clean --dry-run"]) {
+    for command in commands.into_iter().chain(["diff a", "clean --dry-run"]) {
         let args: Vec<_> = command.split(' ').chain(["--json"]).collect();
         let output = world.herdlane(&args).output().unwrap();
         let mut values = vec![serde_json::from_slice::<Value>(&output.stdout).unwrap()];

@@ -23,20 +23,20 @@ fn dense_plan(line_end: &str) -> String {
 }
 
 #[test]
-fn the_recorded_finish_lands_as_a_merge_commit_and_a_later_commit_keeps_the_lane() {
+fn the_lanes_last_commit_lands_as_a_merge_commit() {
     let world = World::batch("", &["a"]);
     world.finish_rows();
-    let (before, finish) = (world.git(&["rev-parse", "main"]), world.git(&["rev-parse", "lane/a"]));
     world.write(world.lane("a").join("a.txt"), "later");
     world.git_in(world.lane("a"), &["commit", "-qam", "Later"]);
+    let (before, finish) = (world.git(&["rev-parse", "main"]), world.git(&["rev-parse", "lane/a"]));
     let said = world.succeeds(&["merge", "a"]);
     assert_has(&said, "a P1 is merged into main");
-    assert_has(&said, "kept a: lane/a has commits whose content is not on main");
+    assert_has(&said, "removed a");
     assert_eq!(
         world.git(&["log", "-1", "--format=%P%n%s"]),
         format!("{before} {finish}\nMerge branch 'lane/a' (P1 of {PLAN})")
     );
-    assert_eq!(world.read("a.txt"), "P1\n");
+    assert_eq!(world.read("a.txt"), "later");
 }
 
 #[test]
@@ -49,7 +49,7 @@ fn a_conflict_leaves_the_base_alone_and_goes_back_with_its_files() {
     let (before, status) = (world.git(&["rev-parse", "main"]), world.git(&["status", "--short"]));
     let said = world.fails(&["merge", "b"]);
     assert_has(&said, "- shared.txt");
-    assert_has(&said, "`herdlane run` starts the repair");
+    assert_has(&said, &format!("`herdlane run {BOARD} --headless` starts the repair"));
     assert_eq!(
         (world.git(&["rev-parse", "main"]), world.git(&["status", "--short"])),
         (before, status)
@@ -68,11 +68,14 @@ fn a_conflict_leaves_the_base_alone_and_goes_back_with_its_files() {
 #[test]
 fn conflict_markers_go_back_without_a_gate_unless_they_are_text() {
     let world = World::batch("", &["a", "b"]);
-    world.before_work("a", r"echo a >shared.txt; printf '<<<<<<< a\n=======\n>>>>>>> b\n' >sample");
+    world.before_work(
+        "a",
+        r"echo a >shared.txt; printf '<<<<<<< a\n=======\n>>>>>>> b\n' >sample.md",
+    );
     world.before_work(
         "b",
         r#"case $brief in
-            *"conflict markers"*"- shared.txt"*) echo both >shared.txt ;;
+            *"shared.txt has conflict markers"*) echo both >shared.txt ;;
             *"git merge main"*) git merge -q main >/dev/null || true ;;
             *) echo b >shared.txt ;;
         esac"#,
@@ -98,10 +101,10 @@ fn a_lane_that_edits_the_board_lands_under_the_port_cells_but_waits_for_other_ed
         let ported = world.read(BOARD);
         assert!(!ported.contains('–'));
         world.write(BOARD, format!("# Mine\n\n{ported}"));
-        assert_has(world.fails(&["merge", "a"]), &format!("your uncommitted {BOARD}"));
+        assert_has(world.fails(&["merge", "a", "--accept"]), &format!("your uncommitted {BOARD}"));
         world.write(BOARD, &ported);
         world.succeeds(&["merge", "a"]);
-        world.succeeds(&["merge", "b"]);
+        world.succeeds(&["merge", "b", "--accept"]);
         let (first, last) = ported.rsplit_once("plan]").unwrap();
         assert_eq!(world.read(BOARD), format!("{first}the plan]{last}").replace("Model", "LLM"));
         assert_eq!(world.git(&["status", "--short"]), format!(" M {BOARD}"));
@@ -381,7 +384,7 @@ fn a_coming_conflict_shows_before_either_lane_finishes() {
 #[test]
 fn ticks_declared_writes_and_a_squashed_row_raise_no_warning() {
     let world = World::batch("squash: true\n", &["a", "↳", "b"]);
-    let tidy = "mkdir part${row#P}; git mv $HERDLANE_LANE.txt part${row#P}; git commit -qm Move";
+    let tidy = "git mv $HERDLANE_LANE.txt part${row#P}; git commit -qm Move";
     world.after_work("a", &format!("{tidy}; [ $row = P1 ] || {{ touch ~/moved; sleep 600; }}"));
     world.after_work("b", tidy);
     let _watcher = world.spawn(RUN);

@@ -149,7 +149,7 @@ fn a_shallow_sparse_clone_with_windows_line_ends_and_a_tag_named_like_the_lane()
     world.commit("More");
     let url = format!("file://{}", world.repo.display());
     world.git(&["clone", "-q", "--depth=1", "-c", "core.autocrlf=true", &url, "../thin"]);
-    world.git_in("../thin", &["sparse-checkout", "set", "docs"]);
+    world.git_in("../thin", &["sparse-checkout", "set", "docs", "part1", "part2", "part3"]);
     world.git_in("../thin", &["tag", "lane/aaa"]);
     assert_runs(&world, "thin");
     assert_eq!(world.git_in("../thin", &["show", "main:elsewhere/file"]), "kept");

@@ -53,7 +53,10 @@ fn assert_says(new: &Value, old: &Value, place: &str) {
         Value::Object(fields) => {
             for (name, old) in fields {
                 // These tell the time, or hold the rules of their release.
-                if !["looked_at", "age", "notices", "brief"].contains(&name.as_str()) {
+                if name == "next" && old.is_string() {
+                    // Advice may name more, such as the board.
+                    assert!(text(&new[name]).starts_with(text(old)), "{place}: {}", new[name]);
+                } else if !["looked_at", "age", "notices", "brief"].contains(&name.as_str()) {
                     assert_says(&new[name], old, &format!("{place}.{name}"));
                 }
             }
@@ -185,6 +188,9 @@ fn the_board_runs_to_its_end_and_nothing_is_done_twice() {
     std::fs::remove_file(world.repo.join("blocked.txt")).unwrap();
     world.succeeds(&["merge", "blocked"]);
     assert_eq!(world.git(&["rev-parse", "main"]), candidate);
+    // It has written nothing that its phase declares.
+    world.fails(&["merge", "ready", "--accept"]);
+    world.succeeds(&["merge", "ready", "--accept"]);
     for lane in ["stopped", "failed"] {
         world.succeeds(&["restart", lane]);
     }

@@ -73,11 +73,11 @@ fn a_worker_gets_its_brief_and_cannot_accept_its_own_work() {
     world.before_work(
         "a",
         r#"cd docs; herdlane brief --json >"$HOME/json"; cd ..
-        echo 'merge: auto' >>.herdlane.yaml
+        grep -q merge: .herdlane.yaml || echo 'merge: auto' >>.herdlane.yaml
         herdlane approve go 2>"$HOME/refused" || herdlane merge a 2>>"$HOME/refused" || true"#,
     );
     world.fails(&["run", "--headless"]);
-    assert_eq!(world.states(), ["ready", "waiting"]);
+    assert_eq!(world.states(), ["held", "waiting"]);
     assert_eq!(
         world.read(world.home.join("refused")).matches("the worker of lane a cannot").count(),
         2
@@ -94,7 +94,7 @@ fn a_worker_gets_its_brief_and_cannot_accept_its_own_work() {
         world.herdlane(&["status"]).current_dir(world.lane("a").join("docs")).assert().success();
     assert_has(printed(there.get_output()), "merge: ask");
     assert_has(world.fails(&["approve", "stop"]), "“User: go”");
-    assert_has(world.succeeds(&["merge", "a"]), "P1 is merged into main");
+    assert_has(world.succeeds(&["merge", "a", "--accept"]), "P1 is merged into main");
 }
 
 #[test]
@@ -238,7 +238,7 @@ fn without_a_watcher_every_row_still_names_its_next_step() {
     world.succeeds(&["run", "--once", "--headless"]);
     assert_eq!(world.wait_state("a", "ready")["next"], "herdlane merge a");
     assert_has(world.succeeds(&["send", "a", "more"]), "once a watcher does");
-    assert_eq!(world.status()["rows"][0]["next"], "herdlane run");
+    assert_eq!(world.status()["rows"][0]["next"], format!("herdlane run {BOARD} --headless"));
     assert_has(world.fails(&["wait"]), "no watcher runs");
     world.write(BOARD, board(&["renamed"]));
     assert_has(&world.status()["notices"], "P1 began in lane a and ends there");

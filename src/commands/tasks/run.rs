@@ -163,7 +163,9 @@ fn way_on(reason: Option<&Reason>, path: &str, lane: &str) -> String {
             format!("{again} tries again with the work so far in lane {lane}, and {give_up}")
         }
         Some(Reason::MergeBlocked(_)) => format!("clear that, then {again}"),
-        other => other.and_then(|reason| reason.next(Place { lane, ..Place::default() })).unwrap_or(format!("{again} goes on")),
+        other => other
+            .and_then(|reason| reason.next(Place { lane, ..Place::default() }))
+            .unwrap_or(format!("{again} goes on")),
     }
 }
 

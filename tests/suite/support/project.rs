@@ -136,7 +136,8 @@ impl World {
         std::fs::remove_file(self.home.join("hold").join(lane)).unwrap();
     }
 
-    /// Shell code that the lane's worker runs before it works. `$brief`, `$plan` and `$row` are set.
+    /// Shell code that the lane's worker runs before it works. `$brief`, `$plan` and `$row` are set,
+    /// and it can `tick` and `save`.
     pub fn before_work(&self, lane: &str, script: &str) {
         self.write(self.home.join("before").join(lane), script);
     }
@@ -159,6 +160,15 @@ impl World {
         self.until(&format!("{lane} to begin"), || {
             self.worked().iter().any(|line| line.starts_with(&format!("begin {lane} ")))
         });
+    }
+
+    /// The brief that the lane's worker has last read.
+    pub fn brief(&self, lane: &str) -> String {
+        self.read(self.home.join(format!("brief-{lane}")))
+    }
+
+    pub fn is_on_main(&self, path: &str) -> bool {
+        !self.git(&["ls-tree", "main", "--", path]).is_empty()
     }
 
     /// Each row's state.

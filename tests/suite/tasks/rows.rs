@@ -100,7 +100,7 @@ fn stages_are_rows_that_fail_restart_and_land_like_any_other() {
     world.succeeds(&["send", "loans", "Make it green"]);
     world.fails(&["run", "--headless"]);
     assert_has(&world.prompts()[2], "Make it green");
-    assert_eq!(progress(&world), ["ready 1/1"; 2]);
+    assert_eq!(progress(&world), ["waiting 1/1", "ready 1/1"]);
     world.succeeds(&["merge", "loans"]);
     world.succeeds(&["clean"]);
     assert_eq!(progress(&world), ["merged 1/1"; 2]);
@@ -145,8 +145,15 @@ fn a_row_is_merged_only_once_its_content_is_on_the_base() {
     let world = World::fake();
     world.write("todo.md", "- [ ] Look around\n");
     board(&world, "", "- [ ] Add loan\n", &[("loans", LINK, "all"), ("look", "/todo.md", "all")]);
-    world.rules(json!([adds("loan"), adds("page"), on("Look", &[done()])]));
+    world.rules(json!([
+        adds("loan"),
+        adds("page"),
+        on("Look", &[done()]),
+        on("Repair", &[done()])
+    ]));
     world.fails(&["run", "--headless"]);
+    assert_eq!(progress(&world), ["ready 1/1", "held 1/1"]);
+    world.succeeds(&["merge", "look", "--accept"]);
     assert_eq!(progress(&world), ["ready 1/1", "merged 1/1"]);
     assert_has(world.succeeds(&["clean"]), "kept loans");
 
@@ -158,7 +165,7 @@ fn a_row_is_merged_only_once_its_content_is_on_the_base() {
     world.commit("By hand");
     assert_eq!(progress(&world)[0], "merged 2/2");
     assert_has(world.succeeds(&["clean"]), "removed loans");
-    assert_eq!(world.prompts().len(), 3);
+    assert_eq!(world.prompts().len(), 4);
 }
 
 #[test]

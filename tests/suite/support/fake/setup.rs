@@ -45,7 +45,11 @@ pub struct Flags {
     #[arg(long = "disallowedTools", num_args = 1..)]
     pub disallowed_tools: Vec<String>,
     #[arg(long)]
-    tools: Option<String>,
+    pub tools: Option<String>,
+    #[arg(long)]
+    setting_sources: Option<String>,
+    #[arg(long)]
+    strict_mcp_config: bool,
     #[arg(long)]
     agent: Option<String>,
     #[arg(long, alias = "append-system-prompt-file")]
@@ -104,6 +108,9 @@ impl Setup {
             project.join(local),
         ];
         files.dedup();
+        if flags.setting_sources.as_deref() == Some("user") {
+            files.truncate(1);
+        }
         // Lowest precedence first.
         let mut layers: Vec<_> = files.iter().map(|file| read_json(file)).collect();
         if let Some(given) = &flags.settings {

@@ -172,7 +172,14 @@ impl Claude {
             let mut commands = text(&input["command"]).split(['&', ';']);
             start.is_some_and(|start| commands.any(|it| it.trim().starts_with(start)))
         };
+        let tools = self.setup.flags.tools.as_ref();
         let outcome = match name {
+            _ if tools.is_some_and(|tools| !tools.split(',').any(|tool| tool == name)) => {
+                Err(format!("No such tool available: {name}"))
+            }
+            "Read" => {
+                std::fs::read_to_string(text(&input["file_path"])).map_err(|it| it.to_string())
+            }
             "Bash" if self.setup.flags.disallowed_tools.iter().any(forbids) => {
                 self.denials.push(about.clone());
                 Err("Permission to use Bash has been denied.".into())
