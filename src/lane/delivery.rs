@@ -2,6 +2,8 @@
 
 use super::{Chat, Launch, Prompt, Purpose, Run, SECOND, Time, Worker, WorkerKind};
 
+/// How long a start may take, with a shell's start-up files.
+pub const START: Time = 60 * SECOND;
 /// How long a launch may take to show, before a second attempt takes it for lost.
 const SHOWING: Time = 3 * SECOND;
 
@@ -31,9 +33,15 @@ impl Situation<'_> {
     pub fn delivery(&self, now: Time) -> Delivery {
         if let Some(launch) = self.launch.filter(|launch| launch.prompt == self.prompt.at) {
             let prompted = self.chat.is_some_and(|chat| chat.prompted_at >= launch.at);
-            let stands = matches!(self.worker, Worker::Agent { restarted: false, .. });
-            if launch.began || prompted || stands {
+            if launch.began || prompted {
                 return Delivery::Done;
+            }
+            if let Worker::Agent { reading, restarted: false } = self.worker {
+                // An agent that dies as it starts is launched again only while its prompt stands.
+                let is_up = reading.is_drawn()
+                    || self.chat.is_some_and(|chat| chat.started_at >= launch.at)
+                    || now >= launch.at + START;
+                return if is_up { Delivery::Done } else { Delivery::Wait };
             }
             if now < launch.at + SHOWING {
                 return Delivery::Wait;
@@ -63,7 +71,7 @@ impl Situation<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::lane::{Event, Reading};
+    use crate::lane::{Event, Input, Reading};
 
     #[test]
     fn only_an_agent_as_it_was_launched_is_typed_into() {
@@ -84,5 +92,26 @@ mod tests {
         assert_eq!(delivery(Purpose::Begin, "large", false), Delivery::Replace);
         assert_eq!(delivery(Purpose::Nudge, "small", true), Delivery::Replace);
         assert_eq!(delivery(Purpose::Resume, "small", false), Delivery::Replace);
+    }
+
+    #[test]
+    fn a_launch_that_a_crash_left_unwatched_is_done_only_once_its_agent_is_up() {
+        let run = Run::default().apply(Event::Prompt(Purpose::Begin), 5);
+        let delivery = |worker: &Worker, chat: Option<&Chat>, now| {
+            let launch = Some(&Launch { prompt: 5, at: 10, ..Launch::default() });
+            let (prompt, kind) = (run.prompt().unwrap(), WorkerKind::Interactive);
+            Situation { run: &run, prompt, launch, worker, chat, kind }.delivery(now)
+        };
+        let showing = |input| Worker::Agent {
+            reading: Reading { input, ..Reading::idle("chat") },
+            restarted: false,
+        };
+        let blank = &showing(Input::Covered { lines: String::new(), dialog: false });
+        let (soon, heard) = (10 + SHOWING, Chat { started_at: 20, ..Chat::default() });
+        assert_eq!(delivery(blank, None, soon), Delivery::Wait);
+        assert_eq!(delivery(&Worker::Absent { restarted: false }, None, soon), Delivery::Launch);
+        assert_eq!(delivery(&showing(Input::Empty), None, soon), Delivery::Done);
+        assert_eq!(delivery(blank, Some(&heard), soon), Delivery::Done);
+        assert_eq!(delivery(blank, None, 10 + START), Delivery::Done);
     }
 }

@@ -18,7 +18,7 @@ mod verdict;
 pub use chat::{Chat, Failure, Fault, Limit, Signal, Usage};
 pub use claims::{Claims, overlap};
 pub use completion::{Edit, Owner, Work};
-pub use delivery::{Delivery, Situation};
+pub use delivery::{Delivery, START, Situation};
 pub use event::{Attempt, Event, send_back};
 pub use keys::{ChatKey, RunKey, UsageKey};
 pub use pane::{Input, Look, Obstacle, Reading, Turn};

@@ -6,13 +6,12 @@ use super::access::LaneAccess;
 use super::shell_pane::{self, at_empty_prompt};
 use crate::error::{Error, Kind, Result};
 use crate::herdr::{Pane, Panes};
+pub use crate::lane::START;
 use crate::lane::{Launch, Look, Run, SECOND, Time, WorkerKind};
 use crate::pane::{Machine, PaneReader};
 use crate::sys::poll_by;
 use crate::text;
 
-/// How long a start may take, with a shell's start-up files.
-pub const START: Time = 60 * SECOND;
 /// macOS cuts a typed line at 1,024 bytes.
 const MAX_COMMAND: usize = 950;
 /// Nothing tells an agent that was killed as it started from one that refused a flag, except that the latter does so every time.
