@@ -16,6 +16,8 @@ const CLEAN_AGAIN: Time = 5 * MINUTE;
 pub fn on_base(snapshot: &Snapshot, run: &Run, unfinished: Option<Verdict>) -> Verdict {
     let landed = |finish| Verdict::plain(State::Merged).record(Event::Landed(finish), "");
     let is_offered = run.submission.offer.is_some();
+    // A job that is preparing the lane goes on to start a worker, which a landed row would leave unwatched.
+    let is_starting = snapshot.seen.get(&run.lane).is_some_and(|seen| seen.job.is_some());
     match unfinished {
         // Only the forge can tell what a squash was made of.
         _ if run.submission.is_open() && pull_request::is_behind(snapshot) => {
@@ -23,7 +25,9 @@ pub fn on_base(snapshot: &Snapshot, run: &Run, unfinished: Option<Verdict>) -> V
         }
         None => landed(None),
         _ if is_offered && (run.halt.is_some() || run.is_repair_due()) => landed(None),
-        _ if run.halt == Some(Halt::Stopped) || run.fork.is_none() => landed(None),
+        _ if run.halt == Some(Halt::Stopped) || (run.fork.is_none() && !is_starting) => {
+            landed(None)
+        }
         // It finished while nobody watched, and was merged by hand.
         Some(verdict) if verdict.new_finish().is_some() => landed(verdict.new_finish().cloned()),
         Some(Verdict { state: State::Unknown, reason, .. }) => {

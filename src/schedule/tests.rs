@@ -156,6 +156,18 @@ fn a_running_rows_claims_hold_while_its_plan_cannot_be_read() {
 }
 
 #[test]
+fn a_row_ticked_on_the_base_does_not_land_while_its_worker_is_being_started() {
+    let mut before = of(&["a | 1 | –"], &plan(&["– | a/ | –"]));
+    begin(&mut before);
+    let ticked = of(&["a | 1 | –"], &plan(&["– | a/ | –"]).replace("[ ]", "[x]"));
+    let mut snapshot = Snapshot { plans: ticked.plans, graph: ticked.graph, ..before };
+    snapshot.runs[0].fork = None;
+    assert_eq!(outcomes(&snapshot), ["merged"]);
+    snapshot.seen.get_mut("a").unwrap().job = Some(Job { doing: None });
+    assert_eq!(decide(&snapshot).actions, []);
+}
+
+#[test]
 fn only_under_ask_is_a_finished_row_above_enough() {
     let plan = plan(&["– | a | –", "1 | a | –"]);
     let after_finish = |merge, cell: &str| {
