@@ -15,6 +15,7 @@ use herdlane::sys::Clock;
 use herdlane::worker::LaneAccess;
 
 use crate::agent::{Line, Pane};
+use crate::checker::Invariant;
 use crate::clock::Sim;
 use crate::mishaps::Mishap;
 use crate::world::World;
@@ -205,6 +206,14 @@ impl Panes for &Caller<'_> {
         self.effect(|world| {
             let (lane, line) = (lane_of(pane), world.own_line(lane_of(pane), text));
             world.check_typing(lane, text);
+            // No look rules out that a person's keys get there just before the paste.
+            let line = match world.strikes(Mishap::Draft, 6) {
+                true => {
+                    world.befall(Mishap::Draft, lane);
+                    Line { text: Line::personal().text + text, prompt: None }
+                }
+                false => line,
+            };
             world.agent(lane).into_iter().for_each(|agent| agent.input = Some(line.clone()));
         });
         self.pause(3..30);
@@ -228,10 +237,10 @@ impl Panes for &Caller<'_> {
 }
 
 impl World {
-    fn own_line(&self, lane: &str, text: &str) -> Line {
-        let prompt =
-            self.run(lane).and_then(Run::prompt).expect("nothing is typed without a prompt");
-        Line { text: text.trim().into(), prompt: Some(prompt.at) }
+    fn own_line(&mut self, lane: &str, text: &str) -> Line {
+        let prompt = self.run(lane).and_then(Run::prompt).map(|prompt| prompt.at);
+        self.require(prompt.is_some(), Invariant::Once, || format!("{lane} gets {text} unasked"));
+        Line { text: text.trim().into(), prompt }
     }
 }
 

@@ -93,13 +93,14 @@ fn stormy(seed: u64, story: bool) -> Sim {
 fn no_fault_breaks_an_invariant() {
     let only = setting("HERDLANE_SEED");
     let seeds = only.map_or(0..setting("HERDLANE_SEEDS").unwrap_or(200), |seed| seed..seed + 1);
-    let mut breaches = BTreeMap::<_, Vec<_>>::new();
+    let mut breaches = BTreeMap::<_, u32>::new();
     let (mut rows, mut faults, mut crashes, mut decisions, mut time) = (0, 0, 0, 0, 0);
     for seed in seeds.clone() {
         stormy(seed, only.is_some()).with(|world| {
             world.story.iter().flatten().for_each(|line| println!("{line}"));
             if let Some((invariant, what)) = world.checker.breach.take() {
-                breaches.entry(invariant).or_default().push(format!("seed {seed}: {what}"));
+                println!("seed {seed} breaks {invariant:?}: {what:.400}");
+                *breaches.entry(invariant).or_default() += 1;
             }
             rows += world.rows.len();
             faults += world.struck;
@@ -112,11 +113,7 @@ fn no_fault_breaks_an_invariant() {
     println!(
         "seeds {seeds:?}: {rows} rows, {faults} faults, {crashes} crashes, {decisions} decisions, {hours} hours"
     );
-    for (invariant, found) in &breaches {
-        println!("{invariant:?} broke {} times", found.len());
-        found.iter().take(100).for_each(|breach| println!("  {breach:.400}"));
-    }
-    assert!(breaches.is_empty(), "HERDLANE_SEED=<seed> tells one seed's story");
+    assert!(breaches.is_empty(), "{breaches:?}; HERDLANE_SEED=<seed> tells one seed's story");
 }
 
 #[test]
