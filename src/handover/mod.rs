@@ -63,7 +63,7 @@ pub struct Handover {
     /// The chat that was sent the line.
     new: Option<String>,
     name: Option<String>,
-    /// Since when herdr has said idle, with which sequence number.
+    /// Since when herdr has said idle, with which sequence number. That tells of a change behind a failed look too.
     quiet: Option<(Time, u64)>,
 }
 
@@ -151,9 +151,6 @@ impl Handover {
             (_, Err(why)) => Action::Abort(why),
             (_, Ok(reading)) => self.judge(reading, arrived, now),
         };
-        if !matches!(look, Look::Agent(_)) {
-            self.quiet = None;
-        }
         let late = now - self.since > limit;
         match action {
             Action::Wait(why) if late => {

@@ -109,14 +109,16 @@ fn herdrs_word_alone_must_stand_still_first() {
         (quiet(1), 0),
         (quiet(2), 600),
         (quiet(2), 1200),
-        (down, 1250),
-        (quiet(2), 1400),
-        (quiet(2), 2099),
-        (quiet(2), 2100),
+        (down.clone(), 1350),
+        (quiet(3), 1400),
+        // If this began the wait anew, a herdr that fails now and then would never let it end.
+        (down, 2000),
+        (quiet(3), 2099),
+        (quiet(3), 2100),
     ];
     let cleared =
         looks.map(|(look, now)| handover.step(&look, false, now, TIMEOUTS) == Action::Clear);
-    assert_eq!(cleared, [false, false, false, false, false, false, true]);
+    assert_eq!(cleared, [false, false, false, false, false, false, false, true]);
 }
 
 #[test]
