@@ -236,12 +236,14 @@ impl Sim {
         self.blocking(deliver).await.unwrap();
     }
 
-    /// Records, then panes, then git. `None` without a board.
+    /// Locks and records, then panes, then git. `None` without a board.
     async fn observe(&self) -> Option<Snapshot> {
         let (jobs, merging, store) = self.with(|world| {
             world.checker.looked_at = world.now;
             (world.watcher.jobs.clone(), world.watcher.merging.clone(), world.store.clone())
         });
+        let has_batch = |lane: &&String| self.with(|world| world.place(lane).batch.is_some());
+        let batches: BTreeSet<String> = store.lanes.keys().filter(has_batch).cloned().collect();
         let Store { runs, lanes, mut chats, approved, contact } = store;
         let runs: Vec<Run> = runs.into_values().collect();
         let newest: BTreeMap<_, _> = runs
@@ -252,10 +254,9 @@ impl Sim {
         let at_work = |lane: &str| newest.get(lane) == Some(&true);
         self.pause(1..20).await;
         let workers: Vec<Worker> = self.with(|world| {
-            let worker = |lane: &Lane| match at_work(&lane.name)
-                || world.place(&lane.name).batch.is_some()
-            {
-                true => world.worker(lane),
+            let worker = |lane: &Lane| match at_work(&lane.name) {
+                _ if batches.contains(&lane.name) => Worker::Batch,
+                true => pane::lane::worker(&Caller::Glance(world.into()), lane, Ok(false)),
                 false => Worker::Absent { restarted: false },
             };
             lanes.values().map(worker).collect()
