@@ -95,6 +95,8 @@ pub enum Attempt {
     Done,
     /// Something is in the way that passes, or that a person is told of.
     Later,
+    /// The box holds a draft that is not ours, whatever it looks like.
+    Draft,
     /// A line was not delivered, as on a very busy machine, or herdr cut a launch short.
     /// The next attempt goes on where this one stopped.
     Missed(String),
@@ -155,6 +157,9 @@ impl Run {
                 match attempt {
                     Attempt::Done => open.prompt = None,
                     Attempt::Later => open.prompt = again(prompt.misses),
+                    Attempt::Draft => {
+                        open.prompt = again(prompt.misses).map(|it| Prompt { typing: false, ..it })
+                    }
                     Attempt::Missed(_) if prompt.misses < MISSES => {
                         open.prompt = again(prompt.misses + 1)
                     }

@@ -151,7 +151,7 @@ pub struct Prompt {
     pub not_before: Time,
     /// Attempts that ended in `Attempt::Missed`.
     pub misses: u32,
-    /// Something may have been typed for it.
+    /// The input box may hold something that was typed for it.
     pub typing: bool,
 }
 

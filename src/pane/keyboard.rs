@@ -257,12 +257,13 @@ impl<'a> Keyboard<'a> {
         self.note(record)?;
         for _ in 0..ENTERS {
             self.reader.herdr.press_enter(&self.reader.pane)?;
-            if poll_by(self.machine, ECHO / 2, 3, || {
-                self.reader.input().map(|input| (!input.holds(line)).then_some(()))
-            })?
-            .is_some()
-            {
-                return self.note(|intent| intent.typed.clear());
+            let other =
+                || self.reader.input().map(|input| Some(input).filter(|it| !it.holds(line)));
+            match poll_by(self.machine, ECHO / 2, 3, other)? {
+                // If Enter was dropped, the line is still there behind the dialog, and still ours.
+                Some(Input::Covered { .. }) => return Ok(()),
+                Some(_) => return self.note(|intent| intent.typed.clear()),
+                None => {}
             }
         }
         Err(Error::new(format!(

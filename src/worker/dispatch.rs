@@ -8,7 +8,8 @@ use crate::agent::Line;
 use crate::error::{Kind, Result};
 use crate::handover::Timeouts;
 use crate::lane::{
-    Attempt, Delivery, Event, Look, Prompt, Purpose, Run, SECOND, Situation, Worker, WorkerKind,
+    Attempt, Delivery, Event, Look, Obstacle, Prompt, Purpose, Run, SECOND, Situation, Worker,
+    WorkerKind,
 };
 use crate::pane::{self, Keyboard, Machine, Message};
 use crate::text;
@@ -73,6 +74,12 @@ impl Dispatch<'_> {
         let Ok(mut keyboard) = pane::lane::keyboard(machine, &lane) else {
             return Ok(Attempt::Later);
         };
+        if let Worker::Agent { reading, .. } = worker
+            && reading.obstacle() == Some(Obstacle::Draft)
+            && !keyboard.holds_own_text(&reading.input)
+        {
+            return Ok(Attempt::Draft);
+        }
         let id = Some(format!("{}:{}", run.key(), prompt.at));
         access.apply(run, Event::Typing)?;
         if delivery == Delivery::Type {

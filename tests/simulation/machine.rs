@@ -206,11 +206,12 @@ impl Panes for &Caller<'_> {
         self.effect(|world| {
             let (lane, line) = (lane_of(pane), world.own_line(lane_of(pane), text));
             world.check_typing(lane, text);
-            // No look rules out that a person's keys get there just before the paste.
+            // No look rules out that a person's keys get there just before or after the paste.
             let line = match world.strikes(Mishap::Draft, 6) {
                 true => {
-                    world.befall(Mishap::Draft, lane);
-                    Line { text: Line::personal().text + text, prompt: None }
+                    let mut parts = [text.into(), Line::personal().text];
+                    parts.rotate_left(world.dice.below(2));
+                    Line { text: parts.concat(), prompt: None }
                 }
                 false => line,
             };
@@ -225,9 +226,12 @@ impl Panes for &Caller<'_> {
         self.effect(|world| {
             let lane = lane_of(pane);
             world.check_enter(lane);
-            if !world.strikes(Mishap::LostEnter, 4)
-                && let Some(line) = world.agent(lane).and_then(|agent| agent.input.take())
-            {
+            if world.strikes(Mishap::LostEnter, 4) {
+                // The worst moment for a dialog: the box is hidden with the line still in it.
+                if world.strikes(Mishap::Dialog, 4) {
+                    world.agent(lane).into_iter().for_each(|agent| agent.dialog = true);
+                }
+            } else if let Some(line) = world.agent(lane).and_then(|agent| agent.input.take()) {
                 world.submit(lane, line);
             }
         });

@@ -350,3 +350,20 @@ fn a_launch_that_cannot_be_confirmed_yet_is_not_asked_about_without_a_pause() {
     scene.reading().input = Input::Draft { text: "also".into(), hinted: false };
     scene.stays("asking: a draft is in the input box");
 }
+
+#[test]
+fn a_command_in_the_box_that_turns_out_not_to_be_ours_is_shown_to_a_person() {
+    let mut scene = Scene::new();
+    scene.say("Done.");
+    assert_eq!(scene.said(), "Nudge");
+    scene.run = scene.run.apply(Event::Typing, scene.now);
+    scene.reading().input = Input::Draft { text: "/clear also".into(), hinted: false };
+    scene.reading().holds_command = true;
+    assert_eq!(scene.said(), "Nudge");
+    let prompt = scene.run.prompt().unwrap().at;
+    scene.run = scene.run.apply(Event::Attempted(prompt, Attempt::Draft), scene.now);
+    scene.wait();
+    scene.stays("asking: a draft is in the input box");
+    scene.reading().input = Input::Empty;
+    assert_eq!(scene.said(), "Nudge");
+}
