@@ -9,7 +9,7 @@ use super::machine::Machine;
 use super::reader::PaneReader;
 use crate::error::{Error, Result};
 use crate::herdr::{AgentPane, Pane};
-use crate::lane::{Input, Lane, Look, OwnPane, Worker, WorkerKind};
+use crate::lane::{Input, Lane, Look, Obstacle, OwnPane, Reading, Worker, WorkerKind};
 use crate::sys::{files, poll_by};
 
 /// After a restart only its folder shows that a pane is still ours, and not a new one with an old id.
@@ -91,6 +91,16 @@ pub fn keyboard<'a>(machine: &'a dyn Machine, lane: &Lane) -> Result<Keyboard<'a
 
 /// Our panes that are still open, or why they must stay. `busy_too`: a running turn or a dialog is no reason.
 pub fn closable(machine: &dyn Machine, lane: &Lane, busy_too: bool) -> Result<Vec<String>> {
+    closable_despite(machine, lane, busy_too, &|_| false)
+}
+
+/// `is_own`: whether a draft is a line that we left unsent, with which nothing would be lost.
+pub fn closable_despite(
+    machine: &dyn Machine,
+    lane: &Lane,
+    busy_too: bool,
+    is_own: &dyn Fn(&Input) -> bool,
+) -> Result<Vec<String>> {
     let Some(socket) = &lane.socket else { return Ok(Vec::new()) };
     let herdr = machine.panes(socket);
     let panes = herdr.panes()?;
@@ -103,12 +113,7 @@ pub fn closable(machine: &dyn Machine, lane: &Lane, busy_too: bool) -> Result<Ve
     for pane in &ours {
         let mut reader = PaneReader::new(machine, socket, pane);
         let hindrance = match if busy_too { reader.look() } else { reader.look_once_drawn() } {
-            Look::Agent(reading) if matches!(reading.input, Input::Draft { .. }) => {
-                Some("a draft is in the input box".into())
-            }
-            Look::Agent(_) if busy_too => None,
-            Look::Agent(reading) if reading.is_running() => Some("its agent is working".into()),
-            Look::Agent(reading) => reading.obstacle().map(|obstacle| obstacle.to_string()),
+            Look::Agent(reading) => agent_hindrance(reading, busy_too, is_own),
             Look::Foreign(why) | Look::Unreadable(why) => Some(why),
             Look::NoAgent => {
                 let at_shell = poll_by(machine, 1000, 20, || {
@@ -124,4 +129,42 @@ pub fn closable(machine: &dyn Machine, lane: &Lane, busy_too: bool) -> Result<Ve
         }
     }
     Ok(ours)
+}
+
+fn agent_hindrance(
+    mut reading: Reading,
+    busy_too: bool,
+    is_own: &dyn Fn(&Input) -> bool,
+) -> Option<String> {
+    if is_own(&reading.input) {
+        reading.input = Input::Empty;
+    }
+    match reading.input {
+        Input::Draft { .. } => Some(Obstacle::Draft.to_string()),
+        _ if busy_too => None,
+        _ if reading.is_running() => Some("its agent is working".into()),
+        _ => reading.obstacle().map(|obstacle| obstacle.to_string()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::lane::Turn;
+
+    #[test]
+    fn our_own_unsent_line_keeps_no_pane_open() {
+        let hindrance = |text: &str, turn| {
+            let input = Input::Draft { text: text.into(), hinted: false };
+            let reading = Reading { input, turn, ..Reading::idle("chat") };
+            agent_hindrance(reading, false, &|input| input.holds("/clear"))
+        };
+        let over = || Turn::Over { since: 0 };
+        assert_eq!(hindrance("/clear", over()), None);
+        assert_eq!(hindrance("/clear also", over()).unwrap(), "a draft is in the input box");
+        assert_eq!(
+            hindrance("/clear", Turn::Running("busy".into())).unwrap(),
+            "its agent is working"
+        );
+    }
 }

@@ -87,7 +87,8 @@ impl Dispatch<'_> {
         }
         let vacated = keyboard.exit(id).unwrap_or(false);
         if !vacated {
-            let Ok(open) = pane::lane::closable(machine, &lane, false) else {
+            let is_own = |input: &_| keyboard.holds_own_text(input);
+            let Ok(open) = pane::lane::closable_despite(machine, &lane, false, &is_own) else {
                 return Ok(Attempt::Later);
             };
             open.last().map(|pane| keyboard.reader.herdr.close_pane(pane)).transpose()?;
