@@ -26,7 +26,7 @@ pub enum Invariant {
     EmptyBox,
     /// Only finished work lands, once and with leave. Only what is on the base is called merged.
     Landing,
-    /// No lane is removed while a row in it is unmerged.
+    /// No lane is removed while a row in it is unmerged or still has its worker.
     Removal,
     /// No row that could start is left waiting.
     Idleness,
@@ -198,6 +198,8 @@ impl World {
                 .rows
                 .iter()
                 .all(|row| row.lane != *lane || !needed(row) || self.is_merged(row.phases));
+            // A row whose boxes someone else has ticked on the base still has its worker.
+            let holds = holds && !self.run(lane).is_some_and(Run::is_live);
             self.require(holds, Invariant::Removal, || format!("{lane} is to be removed"));
         }
     }

@@ -234,6 +234,10 @@ impl Panes for &Caller<'_> {
             } else if let Some(line) = world.agent(lane).and_then(|agent| agent.input.take()) {
                 world.submit(lane, line);
             }
+            // The worst moment to die: the line is sent, and nobody has seen it go.
+            if world.strikes(Mishap::Crash, 5) {
+                world.crash();
+            }
         });
         self.pause(3..30);
         Ok(())
