@@ -5,12 +5,12 @@ use std::process::Stdio;
 
 use super::access::LaneAccess;
 use super::dispatch::deliver;
-use super::launch::{self, START};
+use super::launch;
 use crate::agent::Setup;
 use crate::error::{Error, Result};
 use crate::git::Git;
 use crate::herdr::Herdr;
-use crate::lane::{Chat, ChatKey, Event, Feedback, Lane, Run, Time, Watch, WorkerKind};
+use crate::lane::{Chat, ChatKey, Event, Feedback, Lane, Run, START, Time, Watch, WorkerKind};
 use crate::repo::Repo;
 use crate::store::Store;
 use crate::sys::{self, Lock, files, process};
