@@ -21,7 +21,7 @@ pub use chat::{Chat, Failure, Fault, Limit, Signal, Usage};
 pub use claims::{Claims, overlap};
 pub use clearance::{Clearance, Finding, FindingKind, Inspection, Rejection, Review, Ruling};
 pub use completion::{Edit, Owner, Work};
-pub use delivery::{Delivery, Situation};
+pub use delivery::{Delivery, START, Situation};
 pub use event::{Attempt, Event, joined};
 pub use keys::{ChatKey, RunKey, UsageKey};
 pub use pane::{Input, Look, Obstacle, Reading, Turn};

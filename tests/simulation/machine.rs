@@ -15,6 +15,7 @@ use herdlane::sys::Clock;
 use herdlane::worker::LaneAccess;
 
 use crate::agent::{Line, Pane};
+use crate::checker::Invariant;
 use crate::clock::Sim;
 use crate::mishaps::Mishap;
 use crate::world::World;
@@ -205,6 +206,15 @@ impl Panes for &Caller<'_> {
         self.effect(|world| {
             let (lane, line) = (lane_of(pane), world.own_line(lane_of(pane), text));
             world.check_typing(lane, text);
+            // No look rules out that a person's keys get there just before or after the paste.
+            let line = match world.strikes(Mishap::Draft, 6) {
+                true => {
+                    let mut parts = [text.into(), Line::personal().text];
+                    parts.rotate_left(world.dice.below(2));
+                    Line { text: parts.concat(), prompt: None }
+                }
+                false => line,
+            };
             world.agent(lane).into_iter().for_each(|agent| agent.input = Some(line.clone()));
         });
         self.pause(3..30);
@@ -216,10 +226,17 @@ impl Panes for &Caller<'_> {
         self.effect(|world| {
             let lane = lane_of(pane);
             world.check_enter(lane);
-            if !world.strikes(Mishap::LostEnter, 4)
-                && let Some(line) = world.agent(lane).and_then(|agent| agent.input.take())
-            {
+            if world.strikes(Mishap::LostEnter, 4) {
+                // The worst moment for a dialog: the box is hidden with the line still in it.
+                if world.strikes(Mishap::Dialog, 4) {
+                    world.agent(lane).into_iter().for_each(|agent| agent.dialog = true);
+                }
+            } else if let Some(line) = world.agent(lane).and_then(|agent| agent.input.take()) {
                 world.submit(lane, line);
+            }
+            // The worst moment to die: the line is sent, and nobody has seen it go.
+            if world.strikes(Mishap::Crash, 5) {
+                world.crash();
             }
         });
         self.pause(3..30);
@@ -228,10 +245,10 @@ impl Panes for &Caller<'_> {
 }
 
 impl World {
-    fn own_line(&self, lane: &str, text: &str) -> Line {
-        let prompt =
-            self.run(lane).and_then(Run::prompt).expect("nothing is typed without a prompt");
-        Line { text: text.trim().into(), prompt: Some(prompt.at) }
+    fn own_line(&mut self, lane: &str, text: &str) -> Line {
+        let prompt = self.run(lane).and_then(Run::prompt).map(|prompt| prompt.at);
+        self.require(prompt.is_some(), Invariant::Once, || format!("{lane} gets {text} unasked"));
+        Line { text: text.trim().into(), prompt }
     }
 }
 
