@@ -71,7 +71,7 @@ fn run_with_stage(run: &mut Value) {
         "review",
     ]
     .map(&mut field);
-    run["submission"] = review;
+    run["submission"] = review.clone();
     run["stage"] = if !landed_at.is_null() {
         json!({"landed": {"at": landed_at, "finish": finish, "merge": candidate["commit"]}})
     } else if !finish.is_null() {

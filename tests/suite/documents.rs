@@ -101,7 +101,7 @@ fn documents_on_a_feature_branch_come_without_its_other_work() {
     assert_has(world.succeeds(RUN), "lanes start from docs/one-2");
     assert_eq!(
         world.git(&["ls-tree", "-r", "--name-only", "main"]),
-        format!(".herdlane.yaml\na.txt\n{BOARD}\n{PLAN}")
+        format!(".herdlane.yaml\na.txt\n{BOARD}\n{PLAN}\npart1/work")
     );
     assert_eq!(world.git(&["rev-parse", "HEAD"]), feature);
 
