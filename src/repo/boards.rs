@@ -21,13 +21,13 @@ impl Repo {
     /// As it runs.
     pub fn board(&self, path: &str) -> Result<Board> {
         let store = self.own.reading_store()?;
-        let watch = store.watch(path)?;
-        if let Some(tasks) = watch.tasks {
+        if let Some(tasks) = store.watch(path)?.tasks {
             return Ok(Board::of_plan(path, &tasks.lane, &tasks.model));
         }
         let found = self.source(path)?;
-        let kept = (!watch.is_over).then(|| self.displaced(&store, path, path, found.as_ref()));
-        let Some(kept) = kept.transpose()?.flatten() else { return self.parse_board(path, found) };
+        let Some(kept) = self.displaced(&store, path, path, found.as_ref())? else {
+            return self.parse_board(path, found);
+        };
         let mut board = self.parse_board(path, Some(Source::new(path, kept.text)))?;
         let message = "`git switch` or `git stash` has taken your version away; the board runs by that until you edit the file";
         board.problems.push(Problem::in_file(path, DISPLACED, message).warning());

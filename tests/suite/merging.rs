@@ -94,7 +94,7 @@ fn a_lane_that_edits_the_board_lands_under_the_port_cells_but_waits_for_other_ed
         std::fs::remove_file(world.repo.join(BOARD)).unwrap();
         world.git(&["checkout", BOARD]);
         for lane in ["a", "b"] {
-            let edit = if lane == "a" { "s/Model/LLM/" } else { "/^. b /s/plan]/the plan]/" };
+            let edit = if lane == "a" { "s/Model/LLM/" } else { r"/^. b /s/\[plan]/[the plan]/" };
             world.before_work(lane, &format!("sed '{edit}' {BOARD} >new; mv new {BOARD}"));
         }
         world.finish_rows();

@@ -292,7 +292,10 @@ fn included_files_reach_setup_and_no_commit() {
         world.read(world.home.join("seen")),
         format!("secret key linked {}\n", world.status()["rows"][0]["port"])
     );
-    assert_eq!(world.git(&["diff", "--name-only", "HEAD~", "HEAD"]), format!("a.txt\n{PLAN}"));
+    assert_eq!(
+        world.git(&["diff", "--name-only", "HEAD~", "HEAD"]),
+        format!("a.txt\n{PLAN}\npart1/work")
+    );
     assert_eq!(world.read("../elsewhere/x"), "linked ");
     world.assert_no_lanes();
 }

@@ -72,7 +72,7 @@ fn a_worker_gets_its_brief_and_cannot_accept_its_own_work() {
     world.project(BATCH, &["a", "b | User: go"]);
     world.before_work(
         "a",
-        r#"cd docs; herdlane brief --json >"$HOME/json"; cd ..
+        r#"cd docs; [ -e "$HOME/json" ] || herdlane brief --json >"$HOME/json"; cd ..
         grep -q merge: .herdlane.yaml || echo 'merge: auto' >>.herdlane.yaml
         herdlane approve go 2>"$HOME/refused" || herdlane merge a 2>>"$HOME/refused" || true"#,
     );
