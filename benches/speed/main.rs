@@ -2,18 +2,20 @@
 
 mod agents;
 mod commands;
+mod landing;
 mod measure;
 #[allow(dead_code)]
 #[path = "../../tests/suite/support/mod.rs"]
 mod support;
 mod worktrees;
 
-const BENCHES: [(&str, fn()); 8] = [
+const BENCHES: [(&str, fn()); 9] = [
     ("handover", agents::handover),
     ("start", agents::start),
     ("dependant", worktrees::dependant),
     ("table", worktrees::table),
     ("watcher", agents::watcher),
+    ("landing", landing::landing),
     ("tasks", commands::tasks),
     ("documents", commands::documents),
     ("lanes", commands::lanes),
