@@ -103,7 +103,7 @@ fn a_release_that_fails_the_gate_takes_no_version() {
 
 #[test]
 #[ignore = "needs gh"]
-fn a_run_keeps_its_number_of_repairs() {
+fn a_run_keeps_its_number_of_repairs_for_a_pull_request() {
     let world = World::fake();
     world.configure("merge: pr\npr_poll_s: 1\n");
     world.task_plan("- [ ] Add one\n");
