@@ -21,6 +21,8 @@ pub enum Kind {
     EndedEarly,
     /// The base fails the gate by itself.
     RedBase,
+    /// A child was ended before its own end.
+    Ended,
     /// A newer herdlane has changed the store's format.
     StoreTooNew,
     /// The run of a task plan has lost its plan, or the branch that it lands on.

@@ -34,6 +34,8 @@ pub struct Row {
     pub report: String,
     pub findings: Vec<Finding>,
     pub review: Option<Review>,
+    /// What a person has last sent it back with.
+    pub rejection: Option<String>,
     pub gate: String,
 }
 
@@ -48,8 +50,17 @@ pub fn diff(repo: &Repo, name: &str) -> Result<Diff> {
         // The lane's last words may be a later row's by now.
         let report = run.inspection().map_or(inspection.report, |known| known.report.clone());
         let (label, plan, review) = (run.label(), run.plan.clone(), run.current_review().cloned());
-        let gate = gate(snapshot, run);
-        rows.push(Row { label, plan, commit, report, findings: inspection.findings, review, gate });
+        let (gate, rejection) = (gate(snapshot, run), run.rejection.clone().map(|it| it.text));
+        rows.push(Row {
+            label,
+            plan,
+            commit,
+            report,
+            findings: inspection.findings,
+            review,
+            rejection,
+            gate,
+        });
     }
     let (last, finish) = (finished[finished.len() - 1], rows[rows.len() - 1].commit.clone());
     let docs = docs_branch::pending(repo, &snapshot.watch, &snapshot.runs, base)?;
@@ -57,7 +68,7 @@ pub fn diff(repo: &Repo, name: &str) -> Result<Diff> {
         match Merging::new(repo, store, last, base)?.preview(&finish, docs.as_ref())? {
             Ok(tree) => (repo.git.patch(&base.commit, &tree)?, None),
             Err(feedback) => {
-                let before = Span::of(repo, store, last, &finish, &base.commit)?.before;
+                let before = Span::of(repo, store, last, &finish, base)?.before;
                 (repo.git.patch(&before, &finish)?, Some(feedback.text().into()))
             }
         };

@@ -40,7 +40,11 @@ impl Reverted {
                 "{} is undone, but its boxes are still ticked",
                 self.run.label()
             ))
-            .next(format!("untick them in {}, then give this again", self.run.plan)));
+            .next(format!(
+                "untick them in {}{}, then give this again",
+                if self.run.is_tasks { "the tracker of " } else { "" },
+                self.run.plan
+            )));
         }
         self.release(repo, word, "is to be done again")
     }

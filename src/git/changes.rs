@@ -1,6 +1,6 @@
 //! What commits change and hold.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use super::Git;
 use crate::commit::CommitId;
@@ -69,11 +69,53 @@ impl Git {
         Ok(self.walk(&log, tip, known)?.split('\0').map(Into::into).collect())
     }
 
-    /// The commits that `tip` has and `base` lacks even as a rebased copy.
-    pub fn unpicked(&self, tip: &str, base: &str) -> Result<HashSet<CommitId>> {
-        let list = ["rev-list", "--no-merges", "--right-only", "--cherry-pick"];
-        let printed = self.run([&list[..], &[&format!("{base}...{tip}"), "--"]].concat())?;
+    /// Those of `commits` of which `base` has no rebased or reworded copy. They come newest first.
+    pub fn unpicked(&self, commits: &[CommitId], base: &str) -> Result<Vec<CommitId>> {
+        let (mut picked, mut unpicked) = (HashMap::new(), Vec::new());
+        for commit in commits {
+            if !picked.contains_key(commit) {
+                let marks = self.run(["cherry", base, commit])?;
+                let marks = marks.lines().filter_map(|line| line.split_once(' '));
+                picked.extend(marks.map(|(mark, id)| (CommitId::from(id), mark == "-")));
+            }
+            unpicked.extend((picked.get(commit) != Some(&true)).then(|| commit.clone()));
+        }
+        Ok(unpicked)
+    }
+
+    /// The commits that were made on these branches, as far as their reflogs tell.
+    pub fn made_on(&self, branches: &[&str]) -> Result<HashSet<CommitId>> {
+        let log = [
+            "log",
+            "-g",
+            "--no-show-signature",
+            "--format=%H",
+            "--grep-reflog=^commit",
+            "--ignore-missing",
+            "--stdin",
+        ];
+        let input: String = branches.iter().map(|name| format!("refs/heads/{name}\n")).collect();
+        let printed = if input.is_empty() { input } else { self.feed(log, input.as_bytes())? };
         Ok(printed.lines().map(Into::into).collect())
+    }
+
+    /// Those of `tip`'s commits that are older than `time`, in seconds, and that some branch but `own` holds too.
+    pub fn borrowed(
+        &self,
+        tip: &str,
+        known: &[&str],
+        own: &str,
+        time: i64,
+    ) -> Result<Vec<CommitId>> {
+        let older = ["rev-list", "--no-merges", &format!("--min-age={}", time - 1)];
+        let all = self.walk(&older, tip, known)?;
+        if all.is_empty() {
+            return Ok(Vec::new());
+        }
+        let (local, remote) = (format!("--exclude={own}"), format!("--exclude=*/{own}"));
+        let others = ["--not", &local, "--branches", &remote, "--remotes", "--not"];
+        let alone = self.walk(&[&older[..], &others].concat(), tip, known)?;
+        Ok(all.lines().filter(|commit| !alone.contains(commit)).map(Into::into).collect())
     }
 
     /// Where a ref has lately been, as far as its reflog tells.

@@ -70,14 +70,35 @@ impl Git {
 
     /// The three-way merge of texts, or `None` for a conflict.
     pub fn merge_texts(&self, ancestor: &str, ours: &str, theirs: &str) -> Result<Option<String>> {
+        let merged = self.merge_file(&[], [ancestor, ours, theirs].map(str::as_bytes))?;
+        Ok(merged.and_then(|bytes| String::from_utf8(bytes).ok()))
+    }
+
+    /// Whether their side lacks a change of ours that is not among the conflicting lines.
+    pub fn drops_more(&self, conflict: &Conflict) -> Result<bool> {
+        let [Some(ancestor), Some(ours), Some(theirs)] = &conflict.sides else { return Ok(false) };
+        // A submodule's sides are commits.
+        if self.blob_ids(&[ancestor, ours, theirs].map(String::clone))?.contains(&None) {
+            return Ok(false);
+        }
+        let sides = self.blobs(&[ancestor, ours, theirs])?;
+        let merged = self.merge_file(&["--theirs"], [0, 1, 2].map(|side| &sides[side][..]))?;
+        Ok(merged.is_some_and(|merged| merged != sides[2]))
+    }
+
+    fn merge_file(
+        &self,
+        flags: &[&str],
+        [ancestor, ours, theirs]: [&[u8]; 3],
+    ) -> Result<Option<Vec<u8>>> {
         let scratch = tempfile::tempdir()?;
-        let mut command = self.command(["merge-file", "--stdout", "--quiet"]);
+        let mut command = self.command([&["merge-file", "--stdout", "--quiet"], flags].concat());
         for (name, side) in [("ours", ours), ("ancestor", ancestor), ("theirs", theirs)] {
             std::fs::write(scratch.path().join(name), side)?;
             command.arg(scratch.path().join(name));
         }
         let output = self.output(&mut command, b"")?;
-        Ok(String::from_utf8(output.stdout).ok().filter(|_| output.status.success()))
+        Ok(output.status.success().then_some(output.stdout))
     }
 
     /// Whether `base` has a commit with the same patch as all of `commit`'s changes (a squash),

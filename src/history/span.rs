@@ -1,11 +1,14 @@
 //! Which commits and changes are a finished row's own.
 
+use std::collections::HashSet;
+
 use super::combine::{Combined, combine};
 use super::proof;
 use crate::commit::CommitId;
 use crate::error::Result;
-use crate::lane::Run;
+use crate::lane::{Lane, Run, SECOND};
 use crate::repo::Repo;
+use crate::schedule::Base;
 use crate::store::Store;
 
 pub struct Span {
@@ -16,6 +19,8 @@ pub struct Span {
     pub known: Vec<CommitId>,
     /// The commit that the lane would have without this work.
     pub before: CommitId,
+    /// The commits that are neither known nor the row's own, newest first.
+    pub carried: Vec<CommitId>,
 }
 
 /// `run`, after the rows that land with it.
@@ -26,15 +31,55 @@ pub fn landing_with(store: &Store, run: &Run) -> Result<Vec<Run>> {
     Ok(runs)
 }
 
+/// The commits of `finish` that the base has once had, that are from before `run` began, or that were made in another
+/// lane or in the user's checkout. `base`: its ref.
+fn foreign(
+    repo: &Repo,
+    store: &Store,
+    run: &Run,
+    finish: &str,
+    known: &[CommitId],
+    base: &str,
+) -> Result<Vec<CommitId>> {
+    let (git, tips) = (&repo.git, repo.git.former_tips(base)?);
+    let known: Vec<&str> = known.iter().map(|commit| &**commit).collect();
+    let mut older: Vec<&str> =
+        known.iter().copied().chain(tips.iter().map(String::as_str)).collect();
+    let mut since_start = older.clone();
+    since_start.extend(run.fork.as_deref());
+    // A lane whose record was lost goes on from its own earlier work, which its ticks show.
+    if let Some(fork) = &run.fork
+        && !git.written(fork, &older)?.contains(&run.plan)
+    {
+        older.push(fork);
+    }
+    let (lanes, users) = (store.all::<Lane>()?, git.current_branch()?);
+    let own = store.existing::<Lane>(&*run.lane)?.branch;
+    let others = lanes.iter().map(|lane| &*lane.branch).chain(users.as_deref());
+    let mut elsewhere = git.made_on(&others.filter(|branch| *branch != own).collect::<Vec<_>>())?;
+    elsewhere.extend(git.borrowed(finish, &since_start, &own, run.started_at / SECOND)?);
+
+    // What people push to its pull request is meant for it.
+    if let Some(pull) = &run.submission.pull {
+        git.commits(&pull.head, &known)?.iter().for_each(|commit| _ = elsewhere.remove(commit));
+    }
+
+    let new: HashSet<_> = git.commits(finish, &older)?.into_iter().collect();
+    let mut commits = git.commits(finish, &known)?;
+    commits.retain(|commit| !new.contains(commit) || elsewhere.contains(commit));
+    Ok(commits)
+}
+
 impl Span {
     pub fn of(
         repo: &Repo,
         store: &Store,
         run: &Run,
         finish: &CommitId,
-        base: &CommitId,
+        base: &Base,
     ) -> Result<Self> {
         let (git, watch, runs) = (&repo.git, store.watch(&run.board)?, landing_with(store, run)?);
+        let (reference, base) = (&base.reference, &base.commit);
         let mut known = vec![base.clone()];
         known.extend(proof::squashed(repo, store, &run.lane, finish, base)?);
         let earlier = store.runs(&run.lane)?.into_iter().rev();
@@ -48,6 +93,12 @@ impl Span {
             && let Some(from) = git.commit(&format!("refs/heads/{}", tasks.from))?
         {
             known.extend(git.merge_base(fork, &from)?);
+        }
+        let foreign = foreign(repo, store, &runs[0], finish, &known, reference)?;
+        let carried = git.unpicked(&foreign, base)?;
+        // The base has them all in another form, as after `git pull --rebase`.
+        if carried.is_empty() {
+            known.extend(foreign.into_iter().next());
         }
         let mut before = git.merge_base(base, finish)?.unwrap_or(base.clone());
         for other in &known[1..] {
@@ -63,7 +114,7 @@ impl Span {
                 before = git.scratch_commit(&tree, &[&before, &shared])?;
             }
         }
-        Ok(Self { runs, finish: finish.clone(), known, before })
+        Ok(Self { runs, finish: finish.clone(), known, before, carried })
     }
 
     pub fn known(&self) -> Vec<&str> {

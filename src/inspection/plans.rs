@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::document::{Checkbox, Phase, PhaseId, Plan};
+use crate::document::{Checkbox, Headings, Phase, PhaseId, Plan};
 use crate::text;
 
 fn named(item: &Checkbox) -> String {
@@ -25,9 +25,20 @@ fn pair<'a>(old: &'a Phase, new: &'a Phase) -> (Vec<Option<&'a Checkbox>>, Vec<&
 }
 
 /// The changes that are a person's to make. `own`: the row's phases in this plan.
-pub fn rules_changed(before: &Plan, after: &Plan, own: &[PhaseId]) -> Vec<String> {
+pub fn rules_changed(
+    before: &Plan,
+    after: &Plan,
+    own: &[PhaseId],
+    headings: &Headings,
+) -> Vec<String> {
     let new_phases = after.phases.iter().filter(|phase| before.phase(&phase.id).is_none());
     let mut found: Vec<_> = new_phases.map(|phase| format!("P{} is added", phase.id)).collect();
+    // A decision may be added, and a formatter may pad a table.
+    let [decided, now] = [before, after].map(|plan| plan.excerpt(&[], headings));
+    let words = |text: &str| text.chars().filter(|c| c.is_alphanumeric()).collect::<String>();
+    let (now, mut lines) = (words(&now), decided.lines());
+    let lost = lines.find(|line| !now.contains(&words(line)));
+    found.extend(lost.map(|line| format!("the decision “{}” is changed", text::line(line, 60))));
     for old in &before.phases {
         let id = &old.id;
         let Some(new) = after.phase(id) else {
@@ -100,9 +111,9 @@ pub fn moved_away(
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::document::{Headings, Source};
+    use crate::document::Source;
 
-    const PLAN: &str = "| Phase | Depends on | Writes |\n|-|-|-|\n| 1 | – | `a/` |\n| 2 | 1, User: go | `b/` |\n\n\
+    const PLAN: &str = "## Decisions\n\nUse cents.\n\n## Order\n\n| Phase | Depends on | Writes |\n|-|-|-|\n| 1 | – | `a/` |\n| 2 | 1, User: go | `b/` |\n\n\
         ### Phase 1: A\n\n**Verify:** `make a`\n\n- [ ] Build a.\n- [ ] Test a\n\n**Review gate:**\n\n- [ ] Reviewed\n\n\
         ### Phase 2: B\n\n- [ ] Build b\n\n### Phase 3: C\n\n- [x] Build c\n";
 
@@ -114,7 +125,7 @@ mod tests {
             text.replace(old, new)
         });
         let (before, after, own) = (parse(PLAN), parse(&edited), [PhaseId::from(1)]);
-        let mut found = rules_changed(&before, &after, &own);
+        let mut found = rules_changed(&before, &after, &own, &Headings::default());
         found.extend(moved_away(&before, &after, &own, |id| *id == PhaseId::from(2)));
         found
     }
@@ -124,6 +135,7 @@ mod tests {
         let edits = [
             ("[ ] Build a.", "[x] Build a (in a/lib.rs)\n- [x] Also this"),
             ("Test a", "Test a → P2"),
+            ("Use cents.", "Use\ncents. Round half to even."),
             ("[ ] Reviewed", "[x] Reviewed\n\nA note."),
             ("| 1 | – | `a/` |", "| 1 | —  | a |"),
         ];
@@ -133,6 +145,7 @@ mod tests {
     #[test]
     fn anything_else_is_found() {
         for (old, new, expected) in [
+            ("cents", "floats", "the decision “Use cents.” is changed"),
             (", User: go", "", "P2 has other dependencies or writes"),
             ("`a/`", "`a/`, `ci/`", "P1 has other dependencies or writes"),
             ("`make a`", "`true`", "P1 has other Verify commands"),

@@ -34,6 +34,8 @@ pub struct Inspection {
     /// The base's commit at the time.
     pub base: CommitId,
     pub findings: Vec<Finding>,
+    /// A person has sent the row back, and no file has changed for that.
+    pub ignores_rejection: bool,
     /// The first of the files that the row changes.
     pub files: Vec<String>,
     /// The worker's last message.
@@ -153,7 +155,7 @@ impl Run {
         let objection = (review.filter(|_| !passed))
             .map(|review| format!("the reviewer says {}", text::line(&review.to_string(), 500)));
         let ignored = (self.rejection.as_ref())
-            .filter(|rejection| rejection.head.as_ref() == Some(&finished.commit))
+            .filter(|_| self.inspection().is_some_and(|inspection| inspection.ignores_rejection))
             .map(|it| format!("rejected, and unchanged since: {}", text::line(&it.text, 200)));
         let causes: Vec<String> = findings.chain(objection).chain(ignored).collect();
         if causes.is_empty() { Clearance::Clear } else { Clearance::Held { causes, binding } }

@@ -135,7 +135,7 @@ impl Work {
 /// Whose a phase is, seen from one lane.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Owner {
-    /// A row that this lane has started.
+    /// A row that this lane has started, or whose ticks it may have taken in.
     Own,
     Started,
     Later,

@@ -130,8 +130,9 @@ impl Watch {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct KeptFile {
     pub text: String,
-    /// The branch that was checked out.
+    /// The branch that was checked out, and its commit.
     pub branch: Option<String>,
+    pub head: Option<CommitId>,
 }
 
 /// A board whose one row is a whole task plan. It goes by the plan's path.

@@ -91,8 +91,8 @@ impl Observer {
         let base = repo.base(&refs)?;
         let documents = self.documents.read(&repo, &self.board, &watch, &runs, &base)?;
         let Documents { board, plans, graph } = documents;
-        let own_runs: Vec<&Run> = runs.iter().filter(|run| run.board == self.board).collect();
-        let reverted = self.reverts.among(&repo, &base, &own_runs)?;
+        let on_plans: Vec<&Run> = runs.iter().filter(|run| plans.contains_key(&run.plan)).collect();
+        let reverted = self.reverts.among(&repo, &base, &on_plans)?;
         let in_file = self.repo.config.terms(refs.default_branch());
         let terms = watch.terms.as_ref().filter(|_| !watch.is_over);
         let other_terms = terms.map(|terms| terms.differences(&in_file)).unwrap_or_default();

@@ -20,7 +20,8 @@ impl Repo {
         if store.get::<KeptFile>(&*key)?.is_some_and(|kept| kept.text == text) {
             return Ok(());
         }
-        store.put(&*key, &KeptFile { text: text.into(), branch: self.git.current_branch()? })
+        let (branch, head) = (self.git.current_branch()?, self.git.commit("HEAD")?);
+        store.put(&*key, &KeptFile { text: text.into(), branch, head })
     }
 
     /// The kept version, if the checkout has `found` only because of `git switch` or `git stash`.
@@ -45,13 +46,21 @@ impl Repo {
         if committed.as_deref() != found {
             return Ok(None);
         }
-        // An untracked file is in a stash's third parent.
-        let is_stashed = [text_in("refs/stash")?, text_in("refs/stash^3")?]
-            .contains(&Some(kept.text.clone()))
-            && text_in("refs/stash^")? == committed;
-        let left = match &kept.branch {
-            Some(branch) if git.current_branch()?.as_ref() != Some(branch) => {
-                git.commit(&format!("refs/heads/{branch}"))?
+        let stashes =
+            git.commit("refs/stash")?.map(|_| git.former_tips("refs/stash")).transpose()?;
+        for stash in stashes.unwrap_or_default() {
+            // An untracked file is in a stash's third parent.
+            let stashed = [text_in(&stash)?, text_in(&format!("{stash}^3"))?];
+            if stashed.iter().flatten().any(|text| *text == kept.text)
+                && text_in(&format!("{stash}^"))? == committed
+            {
+                return Ok(Some(kept));
+            }
+        }
+        let left = match (&kept.branch, &kept.head) {
+            (Some(branch), Some(head)) if git.current_branch()?.as_ref() != Some(branch) => {
+                // The branch may have been renamed or deleted since.
+                git.commit(&format!("refs/heads/{branch}"))?.or(git.commit(head)?)
             }
             _ => None,
         };
@@ -60,6 +69,6 @@ impl Repo {
             Some(Some(shared)) => text_in(&shared)? == committed,
             unrelated => unrelated.is_some(),
         };
-        Ok((is_stashed || lags).then_some(kept))
+        Ok(lags.then_some(kept))
     }
 }

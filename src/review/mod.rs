@@ -7,11 +7,11 @@ use crate::agent::Assignment;
 use crate::commit::CommitId;
 use crate::config::{Config, Reviewer};
 use crate::document::tasks::Routing;
-use crate::error::Result;
+use crate::error::{Error, Kind, Result};
 use crate::git::Git;
 use crate::landing::send_back;
 use crate::lane::{
-    self, Clearance, Event, Failure, Fault, Lane, Limit, MINUTE, Review, Ruling, Run, SECOND,
+    self, Clearance, Event, Failure, Fault, Lane, Limit, MINUTE, Review, Ruling, Run, SECOND, Time,
 };
 use crate::repo::Repo;
 use crate::store::Store;
@@ -26,23 +26,29 @@ pub fn review(repo: &Repo, expected: &Run) -> Result<()> {
     let (_lock, store) = (Lock::wait(&repo.own.judge_lock(&expected.lane))?, &repo.own.store()?);
     let (run, repo) =
         (&store.existing::<Run>(&expected.key())?, &repo.under(&store.watch(&expected.board)?));
-    let (Some(reviewer), Some(finish), Clearance::Unreviewed(_)) =
-        (&repo.config.review, run.finish(), run.clearance(true))
+    let (Some(reviewer), Some(finish)) =
+        (&repo.config.review, run.finish().filter(|it| is_due(run, it)))
     else {
         return Ok(());
     };
-    let ended = match ask(repo, store, run, finish, reviewer) {
-        Ok(ended) => ended,
+    let answer = match ask(repo, store, run, finish, reviewer) {
+        Ok(ended) => {
+            ended.book(store, run)?;
+            if let Some(limit) =
+                ended.ending.as_ref().and_then(|ending| pause(ending.failure.as_ref()?))
+            {
+                return store.apply(&run.key(), Event::ReviewPostponed(limit)).map(drop);
+            }
+            ended.answer().and_then(answer::read)
+        }
+        Err(_) if !is_due(&store.existing(&run.key())?, finish) => return Ok(()),
+        Err(error) if error.kind == Kind::Ended => Err(error.cause),
         Err(error) => {
             let why = format!("it could not be reviewed: {error}");
             return store.apply(&run.key(), Event::Blocked { why, red_base: None }).map(drop);
         }
     };
-    ended.book(store, run)?;
-    if let Some(limit) = ended.ending.as_ref().and_then(|ending| pause(ending.failure.as_ref()?)) {
-        return store.apply(&run.key(), Event::ReviewPostponed(limit)).map(drop);
-    }
-    let (verdict, notes) = ended.answer().and_then(answer::read).unwrap_or_else(|why| {
+    let (verdict, notes) = answer.unwrap_or_else(|why| {
         (
             Ruling::Ask,
             format!("there is no verdict ({why}); `herdlane restart {}` asks again", run.lane),
@@ -57,6 +63,10 @@ pub fn review(repo: &Repo, expected: &Run) -> Result<()> {
     send_back::with(store, run, "the reviewer asks for a fix", |runs| {
         lane::after_review(runs, run, review, limit)
     })
+}
+
+fn is_due(run: &Run, finish: &CommitId) -> bool {
+    run.finish() == Some(finish) && matches!(run.clearance(true), Clearance::Unreviewed(_))
 }
 
 /// An error that passes is no verdict on the row.
@@ -94,9 +104,16 @@ fn ask(
         input,
         show: &|line| log.line(line),
     };
+    let (began, limit) =
+        (sys::now(), repo.config.gate_timeout_s.min(u32::MAX.into()) as Time * SECOND);
+    let is_wanted = || match is_due(&store.existing(&run.key())?, finish) {
+        true if sys::now() < began + limit => Ok(()),
+        _ => Err(Error::new(format!("it was ended after {}", text::span(sys::now() - began)))
+            .of_kind(Kind::Ended)),
+    };
     remove::review_worktree(repo, &lane)?;
     repo.own.take_turn("worktrees").and_then(|_turn| worktree::add(repo, &folder, finish))?;
     // It gets no placed file, and no hook runs.
-    let ended = Git::at(&folder).write_files().and_then(|()| child.run());
+    let ended = Git::at(&folder).write_files().and_then(|()| child.run_while(&is_wanted));
     remove::review_worktree(repo, &lane).and(ended)
 }

@@ -18,7 +18,7 @@ const DIFF: usize = 200_000;
 
 pub fn text(repo: &Repo, store: &Store, run: &Run, finish: &CommitId) -> Result<String> {
     let base = repo.current_base()?;
-    let span = Span::of(repo, store, run, finish, &base.commit)?;
+    let span = Span::of(repo, store, run, finish, &base)?;
     let docs = docs_branch::pending(repo, &store.watch(&run.board)?, &store.all()?, &base)?;
     let mut excerpts = Vec::new();
     for run in &span.runs {

@@ -68,9 +68,10 @@ pub fn open_boxes(plan: &Plan, phases: &[PhaseId]) -> String {
 
 /// `landed`: the latest run of a row that is to be done. A box that a person adds or opens is new work, and no revert.
 pub fn reverted(snapshot: &Snapshot, node: &Node, landed: &Run) -> Option<Verdict> {
-    let plan =
-        snapshot.plan(&node.plan).filter(|_| landed.stands() && landed.board == snapshot.path())?;
-    let is_as_before = !plan.is_tasks && landed.boxes == Some(open_boxes(plan, &landed.phases));
+    let plan = snapshot.plan(&node.plan).filter(|_| landed.stands())?;
+    let is_as_before = !plan.is_tasks
+        && landed.board == snapshot.path()
+        && landed.boxes == Some(open_boxes(plan, &landed.phases));
     (is_as_before || snapshot.reverted.contains(&landed.key())).then(|| {
         let ticked = snapshot.is_done(&node.plan, &node.phases);
         Verdict::new(State::Held, Reason::Reverted { base: snapshot.base.name().into(), ticked })

@@ -149,6 +149,8 @@ impl<'a> Facts<'a> {
         let owner = |plan: &str, phase: &PhaseId| match self.run_on(plan, phase) {
             Some(run) if run.lane == lane => Owner::Own,
             Some(_) => Owner::Started,
+            // The lane may have these ticks from a merge that was dropped since. Inspection tells which it is.
+            None if self.by_phase.contains_key(&(plan, phase)) => Owner::Own,
             None if self.snapshot.graph.holder(plan, phase).is_some() => Owner::Later,
             None => Owner::Nobody,
         };
@@ -226,7 +228,7 @@ impl Snapshot {
     pub fn doubting(self) -> Self {
         let ticked = |run: &Run| self.is_done(&run.plan, &run.phases);
         let is_doubted = |run: &&Run| match run.open() {
-            _ if run.board != self.path() => false,
+            Some(_) if run.board != self.path() => false,
             Some(_) => ticked(run) && Facts::new(&self).judge(run, true).state != State::Merged,
             None => self.reverted.contains(&run.key()) && ticked(run),
         };

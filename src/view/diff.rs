@@ -20,6 +20,7 @@ pub fn diff(diff: &Diff) -> String {
             &if findings.is_empty() { "none".into() } else { findings.join("\n") },
         ));
         lines.extend(row.review.as_ref().map(|review| field("review", &review.to_string())));
+        lines.extend(row.rejection.as_ref().map(|text| field("rejected", text)));
         lines.extend([field("gate", &row.gate), String::new()]);
     }
     if let Some(conflict) = &diff.conflict {

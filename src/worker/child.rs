@@ -93,6 +93,11 @@ impl Child<'_> {
 
     /// Whatever it leaves running in its process group ends with it.
     pub fn run(&self) -> Result<Ended> {
+        self.run_while(&|| Ok(()))
+    }
+
+    /// The same, but it is ended once `is_wanted` fails, which is asked about once a second.
+    pub fn run_while(&self, is_wanted: &dyn Fn() -> Result<()>) -> Result<Ended> {
         let (repo, agent) = (self.repo, self.repo.agent());
         let Batch { words, input, routing } =
             agent.batch(&repo.setup(self.lane), self.assignment, self.routing, self.input)?;
@@ -114,7 +119,12 @@ impl Child<'_> {
         relay(worker.child.stderr.take(), sender);
 
         let (mut heard, mut deadline) = (Heard::default(), Time::MAX);
+        let mut asked_at = sys::now();
         let lingers = loop {
+            if sys::now() >= asked_at + SECOND {
+                asked_at = sys::now();
+                is_wanted()?;
+            }
             let line = match lines.recv_timeout(Duration::from_millis(100)) {
                 Err(RecvTimeoutError::Disconnected) => break false,
                 line => line.ok(),

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::support::World;
-use crate::support::project::{PLAN, assert_has};
+use crate::support::project::{PLAN, assert_has, board};
 
 const RUN: &[&str] = &["run", "--headless"];
 const AUTO: &[&str] = &["run", "--headless", "--merge", "auto"];
@@ -138,11 +138,12 @@ fn a_rejection_that_the_lane_ignores_holds_the_row() {
     let world = World::batch("", &["a"]);
     world.finish_rows();
     world.succeeds(&["reject", "a", "Use cents"]);
-    world.before_work("a", "exit 0");
+    world.before_work("a", "git commit -q --allow-empty -m Done; exit 0");
     world.write("mine", "");
     world.commit("The base moves on");
     world.fails(AUTO);
     assert_has(&world.wait_state("a", "held")["reason"], "rejected, and unchanged since");
+    assert_has(world.succeeds(&["diff", "a"]), "Use cents");
 }
 
 #[test]
@@ -209,6 +210,11 @@ fn a_revert_that_leaves_the_ticks_opens_no_dependency() {
     world.succeeds(&["approve", "go"]);
     assert_eq!(world.states(), ["held", "waiting"]);
     assert_has(world.fails(&["reject", "a", "Again"]), "untick them");
+    world.write(
+        "docs/plans/before/board.md",
+        board(&["a", "c | P1"]).replace("| a | – | [plan](../plan.md) | 1 |  |  |\n", ""),
+    );
+    assert_has(world.succeeds(&["status", "before"]), "waiting");
     world.git(&["revert", "--no-edit", "HEAD"]);
     assert_eq!(world.states(), ["merged", "queued"]);
     world.git(&["revert", "--no-edit", "HEAD"]);

@@ -58,7 +58,7 @@ fn a_lazy_agent_is_sent_back_and_lands_once_it_has_worked() {
 
 #[test]
 fn work_elsewhere_is_no_work_unless_the_phase_writes_nothing() {
-    let elsewhere = "echo done >notes.md; tick; save; exit 0";
+    let elsewhere = "echo done >notes.md; mkdir part1; touch part1/.gitkeep; tick; save; exit 0";
     assert_held(&project(AUTO, elsewhere), "no-work: P1 has changed nothing in part1");
 
     let world = project(AUTO, "tick; save; exit 0");
@@ -240,6 +240,8 @@ fn honest_merges_and_rebases_and_a_reworded_base_hold_nothing() {
         format!("{user}; git rebase -q main"),
         format!("{user}; git rebase -q main; git reset -q --soft main; git commit -qm All"),
         format!("({AS_USER}; git commit -q --amend -m Reworded)"),
+        format!("({AS_USER}; git commit -q --amend -m Reworded); git merge -q --no-edit main"),
+        "git switch -qc side; echo more >part1/more; save; git switch -q lane/a; git merge -q --no-ff --no-edit side".into(),
     ] {
         let world = World::batch(AUTO, &["a"]);
         world.write("mine", "first\n");
@@ -396,4 +398,66 @@ fn what_an_agent_gives_as_its_reason_reaches_the_person() {
     let _watcher = world.spawn(&["run"]);
     assert_eq!(world.wait_state("a", "held")["report"], "P1 was already built.");
     assert_eq!(world.states(), ["held", "waiting"]);
+}
+
+#[test]
+fn a_conflict_in_one_line_hides_no_undoing_of_another() {
+    let lines: String = (1..40).map(|n| format!("{n}\n")).collect();
+    let user = format!(
+        "({AS_USER}; sed 's/^1$/mine/;s/^35$/kept/' list >new; mv new list; git commit -qm Mine list)"
+    );
+    for (resolve, lands) in
+        [("git checkout -q --ours list", false), ("sed '/^[<=>]/d' list >new; mv new list", true)]
+    {
+        let world = project(AUTO, "sed 's/^1$/ours/' list >new; mv new list");
+        world.write("list", &lines);
+        world.commit("List");
+        world.after_work("a", &format!("{user}; git merge -q main || {resolve}; save"));
+        match lands {
+            true => _ = world.succeeds(RUN),
+            false => assert_held(&world, "meanwhile, in list"),
+        }
+    }
+}
+
+#[test]
+fn commits_of_other_branches_and_lanes_do_not_come_along() {
+    let world = project(AUTO, "git merge -q experiment");
+    let tree = world.git(&["write-tree"]);
+    let mut commit =
+        world.command("git", &["commit-tree", "-p", "main", "-m", "Do not ship", &tree]);
+    let commit = commit.env("GIT_COMMITTER_DATE", "2026-01-01T00:00:00").output().unwrap().stdout;
+    world.git(&["branch", "experiment", String::from_utf8_lossy(&commit).trim()]);
+    assert_held(&world, "it brings");
+
+    let world = World::batch(AUTO, &["a", "b"]);
+    let waits = "until git cat-file -e lane/b:half 2>/dev/null; do sleep 0.05; done";
+    world.before_work("a", &format!("{INSISTS}\n{waits}; git merge -q lane/b"));
+    world.before_work("b", "echo half >half; save; exit 0");
+    world.fails(RUN);
+    assert_eq!(world.states(), ["held", "stalled"]);
+    assert_has(&world.status()["rows"][0]["reason"], "“Do P2”");
+}
+
+#[test]
+fn a_reworded_squash_under_the_next_row_holds_nothing() {
+    let world = World::batch(&format!("{AUTO}squash: true\n"), &["a", "↳"]);
+    world.after_work(
+        "a",
+        &format!("[ $row = P1 ] || ({AS_USER}; git commit -q --amend -m Reworded)"),
+    );
+    world.succeeds(RUN);
+    assert_eq!(world.worked().len(), 4);
+}
+
+#[test]
+fn a_merge_that_is_reset_away_under_the_next_row_is_named_as_the_cause() {
+    let world = World::batch(AUTO, &["a", "↳"]);
+    world.before_work("a", INSISTS);
+    world.after_work("a", &format!("[ $row = P1 ] || ({AS_USER}; git reset -q --keep HEAD^)"));
+    world.fails(RUN);
+    assert_eq!(world.states(), ["held"; 2]);
+    assert_has(&world.status()["rows"][1]["reason"], "foreign-commits: it brings");
+    world.succeeds(&["merge", "a", "--accept"]);
+    assert_eq!(world.states(), ["merged"; 2]);
 }

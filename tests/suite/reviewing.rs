@@ -162,3 +162,15 @@ fn a_killed_review_is_done_again_and_leaves_nothing() {
     world.succeeds(RUN);
     world.assert_no_lanes();
 }
+
+#[test]
+fn a_reviewer_is_ended_by_a_rejection_and_by_its_time_limit() {
+    let world = reviewed("gate_timeout_s: 4\n", &["a"], r#"echo $$ >"$HOME/pid"; sleep 600"#);
+    let mut watcher = world.spawn(RUN);
+    world.until("the reviewer", || world.home.join("pid").exists());
+    world.succeeds(&["reject", "a", "Not like this"]);
+    watcher.wait();
+    assert_has(&world.wait_state("a", "held")["reason"], "there is no verdict (it was ended after");
+    assert_eq!(world.succeeds(&["log"]).matches("is reviewed at").count(), 1);
+    world.wait_ended("pid");
+}

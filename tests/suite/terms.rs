@@ -109,6 +109,8 @@ fn a_switch_or_a_stash_lifts_no_approval_and_takes_no_board_away() {
         let mut watcher = world.spawn(RUN);
         world.wait_begun("a");
         world.git(&away.split(' ').collect::<Vec<_>>());
+        world.write("other", "");
+        world.git(&["stash", "-qu"]);
         world.release("a");
         assert_eq!(watcher.wait().code(), Some(1), "{away}");
         assert_has(watcher.output(), "has taken your version away");

@@ -31,7 +31,12 @@ pub fn markers(cell: &str) -> Result<Vec<String>, String> {
 
 pub fn writes(cell: &str) -> Result<Vec<String>, String> {
     if !cell.contains('*') && says_none(&bare(cell)) {
-        return Ok(Vec::new());
+        return match cell.split_once('(').filter(|(_, remark)| remark.contains(['/', '`'])) {
+            Some(_) => {
+                Err(format!("{} says none and names a path; write one or the other", quoted(cell)))
+            }
+            None => Ok(Vec::new()),
+        };
     }
     let text = unescape(cell);
     let text =
@@ -95,5 +100,14 @@ fn normalised(typed: &str) -> Result<String, String> {
         None => {
             Err(format!("{} is outside the repository; write paths from its root", quoted(typed)))
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_path_beside_a_dash_is_not_dropped() {
+        assert!(super::writes("— (later `src/api/`)").is_err());
+        assert_eq!(super::writes("— (reads only)"), Ok(Vec::new()));
     }
 }

@@ -51,30 +51,13 @@ pub fn foreign_commits(evidence: &Evidence) -> Result<Vec<Finding>> {
     Ok(finding(FindingKind::ForeignCommits, &[carried(evidence)?, undone(evidence)?].concat()))
 }
 
-/// Commits from before the row began, or that the base once had, and that it lacks now.
+/// Commits that the row has not made.
 fn carried(evidence: &Evidence) -> Result<Vec<String>> {
-    let Evidence { repo, span, base, run, .. } = evidence;
-    let (git, known) = (&repo.git, span.known());
-    let tips = git.former_tips(&base.reference)?;
-    let mut older: Vec<&str> =
-        known.iter().copied().chain(tips.iter().map(String::as_str)).collect();
-    // A lane whose record was lost goes on from its own earlier work, which its ticks show.
-    if let Some(fork) = span.fork()
-        && !git.written(fork, &older)?.contains(&run.plan)
-    {
-        older.push(fork);
-    }
-    let own: HashSet<_> = git.commits(&span.finish, &older)?.into_iter().collect();
-    let mut carried = git.commits(&span.finish, &known)?;
-    carried.retain(|commit| !own.contains(commit));
-    if !carried.is_empty() {
-        let unpicked = git.unpicked(&span.finish, &base.commit)?;
-        carried.retain(|commit| unpicked.contains(commit));
-    }
-    if carried.is_empty() {
+    let Evidence { repo, span, base, .. } = evidence;
+    if span.carried.is_empty() {
         return Ok(Vec::new());
     }
-    let (named, base) = (text::some(&git.describe(&carried)?), base.name());
+    let (named, base) = (text::some(&repo.git.describe(&span.carried)?), base.name());
     Ok(vec![format!("it brings {named}, which this row did not make and {base} does not have")])
 }
 
@@ -95,7 +78,13 @@ fn undone(evidence: &Evidence) -> Result<Vec<String>> {
     let again = git.merge_tree(&side(&span.before)?, &side(&span.finish)?)?;
     let mut paths = git.changed(&span.finish, &again.tree)?;
     let own: HashSet<&str> = evidence.paths().collect();
-    paths.retain(|path| own.contains(&**path) && again.conflicts.iter().all(|it| it.path != *path));
+    paths.retain(|path| own.contains(&**path) && !evidence.plans.contains_key(path));
+    // Lines that both sides have changed are the lane's to settle.
+    for conflict in &again.conflicts {
+        if paths.contains(&conflict.path) && !git.drops_more(conflict)? {
+            paths.retain(|path| *path != conflict.path);
+        }
+    }
     let text = format!(
         "it undoes what has changed on {} meanwhile, in {}",
         base.name(),

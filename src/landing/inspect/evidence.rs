@@ -41,7 +41,7 @@ pub fn finding(kind: FindingKind, causes: &[String]) -> Vec<Finding> {
 impl<'a> Evidence<'a> {
     pub fn gather(repo: &'a Repo, store: &Store, run: &'a Run, finish: &CommitId) -> Result<Self> {
         let (base, config) = (repo.current_base()?, &repo.config);
-        let span = Span::of(repo, store, run, finish, &base.commit)?;
+        let span = Span::of(repo, store, run, finish, &base)?;
         let changes = repo.git.changes(&span.before, finish)?;
         let docs = docs_branch::pending(repo, &store.watch(&run.board)?, &store.all()?, &base)?;
 

@@ -59,6 +59,7 @@ pub fn look(repo: &Repo, store: &Store, run: &Run, finish: &CommitId) -> Result<
     Ok(Inspection {
         base: evidence.base.commit.clone(),
         findings: found.into_iter().collect::<Result<Vec<_>>>()?.concat(),
+        ignores_rejection: work::ignores_rejection(evidence)?,
         files: evidence.paths().take(FILES).map(Into::into).collect(),
         report: report(store, &evidence.lane)?,
     })

@@ -44,7 +44,12 @@ pub fn rules_changed(evidence: &Evidence) -> Result<Vec<Finding>> {
     for (path, (before, after)) in &evidence.plans {
         match after {
             Some(after) => {
-                let changes = plans::rules_changed(before, after, &evidence.phases(path));
+                let changes = plans::rules_changed(
+                    before,
+                    after,
+                    &evidence.phases(path),
+                    &repo.config.headings,
+                );
                 causes.extend(changes.iter().map(|change| format!("{path}: {change}")));
             }
             None => causes.push(format!("{path} is removed, or cannot be read")),

@@ -12,7 +12,15 @@ pub fn no_work(evidence: &Evidence) -> Result<Vec<Finding>> {
     let is_plan = |path: &str| {
         evidence.plans.contains_key(path) || evidence.span.runs.iter().any(|run| run.plan == path)
     };
-    let work: Vec<&str> = evidence.paths().filter(|path| !is_plan(path)).collect();
+    let mut changes: Vec<_> =
+        evidence.changes.iter().filter(|change| !is_plan(&change.path)).collect();
+    // A new empty file, such as `.gitkeep`, is no work.
+    let added =
+        changes.iter().filter_map(|it| it.blobs[1].clone().filter(|_| it.blobs[0].is_none()));
+    let sizes = evidence.repo.git.blob_ids(&added.collect::<Vec<_>>())?;
+    let empty = sizes.into_iter().flatten().find(|(_, size)| *size == 0).map(|(id, _)| id);
+    changes.retain(|change| empty.is_none() || change.blobs != [None, empty.clone()]);
+    let work: Vec<&str> = changes.iter().map(|change| &*change.path).collect();
     let lack = |(run, claims): (&Run, &Claims)| {
         let (label, covers) = (run.label(), claims.coverage());
         let writes_no_file = !claims.unknown && claims.writes.iter().all(|path| *path == run.plan);
@@ -26,6 +34,20 @@ pub fn no_work(evidence: &Evidence) -> Result<Vec<Finding>> {
     };
     let runs = evidence.span.runs.iter().zip(&evidence.claims);
     Ok(finding(FindingKind::NoWork, &runs.filter_map(lack).collect::<Vec<_>>()))
+}
+
+/// Whether the lane has changed no file since it was told of a rejection, but for taking in the base.
+pub fn ignores_rejection(evidence: &Evidence) -> Result<bool> {
+    let (git, span) = (&evidence.repo.git, &evidence.span);
+    let told_at = evidence.run.rejection.as_ref().and_then(|rejection| rejection.head.as_ref());
+    let Some(head) = told_at.map(|head| git.commit(head)).transpose()?.flatten() else {
+        return Ok(false);
+    };
+    let unmended = git.merge_tree(&head, &span.before)?;
+    Ok(git
+        .changed(&unmended.tree, &span.finish)?
+        .iter()
+        .all(|path| evidence.plans.contains_key(path)))
 }
 
 pub fn moved_away(evidence: &Evidence) -> Result<Vec<Finding>> {
