@@ -446,8 +446,9 @@ fn a_reworded_squash_under_the_next_row_holds_nothing() {
         "a",
         &format!("[ $row = P1 ] || ({AS_USER}; git commit -q --amend -m Reworded)"),
     );
+    world.before_work("a", "case $brief in *conflicts*) git merge -q -X ours main; exit 0; esac");
     world.succeeds(RUN);
-    assert_eq!(world.worked().len(), 4);
+    assert!(!world.brief("a").contains("Inspection"));
 }
 
 #[test]
