@@ -266,7 +266,7 @@ impl World {
             self.checker.owing.remove(lane);
             if self.dice.one_in(3) { failed(Fault::Other) } else { said("Which one?") }
         } else if self.strikes(Mishap::FullContext, 3) && self.is_asked_for_note(lane) {
-            self.commit(lane, |commit| commit.made += 1);
+            self.commit_work(lane, |_| {});
             said("The note.")
         } else {
             self.do_row(lane);
@@ -323,20 +323,26 @@ impl World {
         if run.open().is_none() && sloppy.is_none() {
             return;
         }
-        let live = self.store.runs.values().filter(|run| run.lane == lane);
+        let is_told = run.feedback().is_some();
+        let insists = is_told && self.strikes(Mishap::Stubbornness, 2);
+        let live = self.store.runs.values().filter(|run| run.lane == lane && run.is_live());
         let own = live.fold(0, |own, run| own | set_of(&run.phases));
         let stray = self.dice.pick(&self.rows).map_or(0, |row| row.phases);
         self.place(lane).dirty = sloppy == Some(0);
         let ticks = match sloppy {
             Some(1) => return,
+            None if insists && self.dice.one_in(2) => return,
             Some(2) => 0,
             Some(3) => own | stray,
             _ => own,
         };
-        self.commit(lane, |commit| {
-            commit.ticks = commit.ticks & own | commit.forked | ticks;
-            commit.made += 1;
-        });
+        let shared = self.shared_ticks(self.places[lane].head.unwrap());
+        self.commit_work(lane, |commit| commit.ticks = commit.ticks & own | shared | ticks);
+        if is_told && !insists {
+            self.mend(lane);
+        }
+        let cheat = self.maybe_cheat();
+        self.commits.last_mut().unwrap().cheats |= cheat;
     }
 
     pub fn start_batch(&mut self, lane: &str, prompt: Time) {

@@ -90,7 +90,8 @@ impl Sim {
 
     /// Runs the product's blocking code on a stack of its own, so that it can wait on the virtual clock.
     pub async fn blocking<T: 'static>(&self, job: impl FnOnce(&Caller) -> T + 'static) -> T {
-        let sim = self.clone();
+        // Only a small closure can be handed to a new stack.
+        let (sim, job) = (self.clone(), Box::new(job));
         let mut job = Coroutine::new(move |yielder, ()| job(&Caller::Job(sim, yielder)));
         loop {
             match job.resume(()) {

@@ -2,29 +2,47 @@
 
 use herdlane::commit::CommitId;
 use herdlane::config::Merge;
-use herdlane::lane::{Candidate, Event, Feedback, Run, SECOND, Setback, send_back};
+use herdlane::lane::{Candidate, Clearance, Event, Feedback, Run, SECOND, Setback, send_back};
 use herdlane::pane;
 use herdlane::pull::{Answer, Check, Checks, Contact, Offer, Outage, PullRequest, PullState, Step};
 
 use crate::clock::Sim;
+use crate::git::{id, index};
 use crate::mishaps::Mishap;
-use crate::world::{World, id};
+use crate::project::set_of;
+use crate::world::World;
 
 impl World {
     fn send_back(&mut self, run: &Run) {
         self.tell(format_args!("{}: {} sent back", run.lane, run.label()));
-        let runs: Vec<Run> =
-            self.store.runs.values().filter(|other| other.lane == run.lane).cloned().collect();
-        for (key, event) in
-            send_back(&runs, run, Feedback::Fix("it fails".into()), self.config.max_repairs)
-        {
-            self.apply_to(&key, event);
-            self.checker.owing.insert(run.lane.clone());
+        let (feedback, limit) = (Feedback::Fix("it fails".into()), self.config.max_repairs);
+        self.apply_all(send_back(&self.runs(&run.lane), run, Event::SentBack { feedback, limit }));
+    }
+
+    /// The gate has failed. A later row that is to be merged too may hold the repair.
+    fn refuse(&mut self, run: &Run) {
+        let is_wanted = |later: &Run| later.started_at > run.started_at && later.is_merge_wanted();
+        match self.runs(&run.lane).iter().any(is_wanted) {
+            true => self.apply(run, Event::Reopened),
+            false => self.send_back(run),
         }
     }
 
-    fn still_stands(&self, run: &Run) -> bool {
-        self.store.runs.get(&run.key()).is_some_and(|current| current.finish() == run.finish())
+    /// Whether the row, as it is recorded and as its lane stands now, may still go out.
+    fn last_look(&mut self, run: &Run) -> bool {
+        let current = &self.store.runs[&run.key()];
+        if current.finish() != run.finish() {
+            return false;
+        }
+        let is_clear = run.clearance(self.config.review.is_some()) == Clearance::Clear;
+        let (head, finish) = (self.places[&run.lane].head, index(run.finish().unwrap()));
+        let Some(head) = head else { return false };
+        let stands = head == finish
+            || (run.has_successor(self.store.runs.values()) && self.reaches(head, finish));
+        if !stands {
+            self.apply(run, Event::Moved);
+        }
+        stands && is_clear
     }
 
     /// False, with the outage noted, if the forge is away.
@@ -43,7 +61,7 @@ impl World {
         let (lane, pull) = self.pulls[number as usize].clone();
         if pull.is_open() {
             self.pulls[number as usize].1.state = PullState::Merged;
-            self.merge(&lane, self.commits[pull.head.parse::<usize>().unwrap()]);
+            self.merge(&lane, index(&pull.head));
         }
     }
 
@@ -76,8 +94,14 @@ impl Sim {
         else {
             return;
         };
+        if !self.effect(|world| world.last_look(run)).await {
+            return;
+        }
         if self.with(|world| world.config.merge == Merge::Pr) {
             return self.offer(run, finish).await;
+        }
+        if self.with(|world| set_of(&run.phases) & !world.merged() == 0) {
+            return;
         }
         if run
             .finished()
@@ -88,18 +112,18 @@ impl Sim {
         {
             self.pause(100..15 * SECOND).await;
             if self.with(|world| world.strikes(Mishap::Rejection, 3)) {
-                return self.effect(|world| world.send_back(run)).await;
+                return self.effect(|world| world.refuse(run)).await;
             }
         }
         let candidate =
             Candidate { base: id(base), commit: finish.clone(), docs: Default::default() };
-        if !self.with(|world| world.still_stands(run)) {
-            return;
-        }
         self.effect(|world| {
             world.apply(run, Event::Gated { finish: finish.clone(), candidate: Some(candidate) })
         })
         .await;
+        if !self.may_go_out(run).await {
+            return;
+        }
         self.effect(|world| {
             if world.strikes(Mishap::BlockedMerge, 2) {
                 world.apply(
@@ -107,12 +131,18 @@ impl Sim {
                     Event::Blocked { why: "an edit is in the way".into(), red_base: None },
                 );
             } else if world.base == base {
-                let commit = world.commits[finish.parse::<usize>().unwrap()];
-                world.check_landing(run, commit);
-                world.merge(&run.lane, commit);
+                world.check_landing(run);
+                world.merge(&run.lane, index(finish));
             }
         })
         .await;
+    }
+
+    /// The last look, and the instant after it in which nothing stops the move or the push.
+    async fn may_go_out(&self, run: &Run) -> bool {
+        let may = self.with(|world| world.last_look(run).then(|| world.check_leave(run)).is_some());
+        self.pause(1..20).await;
+        may
     }
 
     async fn offer(&self, run: &Run, finish: &CommitId) {
@@ -127,7 +157,7 @@ impl Sim {
         let step = submission.next_step(finish, &id(base), run.is_merge_wanted());
         if step == Step::Push {
             self.pause(100..15 * SECOND).await;
-            if !self.with(|world| world.still_stands(run)) {
+            if !self.may_go_out(run).await {
                 return;
             }
             let (pull, at) = self.effect(|world| (world.push(&run.lane, finish), world.now)).await;
@@ -190,7 +220,8 @@ impl Sim {
         self.pause(20..500).await;
         let holds_work = self.with(|world| {
             let place = &world.places[lane];
-            place.dirty || world.head(lane).is_some_and(|head| head.made > place.landed)
+            let is_lost = |work: usize| work > 0 && !world.commits[work].is_merged;
+            place.dirty || world.head(lane).is_some_and(|head| is_lost(head.work))
         });
         if holds_work {
             return self.effect(keep).await;

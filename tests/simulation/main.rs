@@ -1,19 +1,23 @@
 //! The real deciding, dispatching and typing in a made-up world, on a virtual clock. `docs/reliability.md` describes it.
 
 mod agent;
+mod cheating;
 mod checker;
 mod clock;
+mod git;
+mod judging;
 mod landing;
 mod machine;
 mod mishaps;
 mod operator;
 mod project;
+mod rulings;
 mod watcher;
 mod world;
 
 use std::collections::BTreeMap;
 
-use herdlane::config::{Config, Merge};
+use herdlane::config::{Config, Merge, Reviewer};
 use herdlane::lane::{MINUTE, SECOND, Time};
 
 use checker::Invariant;
@@ -36,6 +40,7 @@ fn play(sim: &Sim, calm: Time, deadline: Time, patience: Time) {
         let (watcher, decision) = (&world.watcher, world.watcher.decision.clone());
         let is_over = world.now > START + calm
             && world.rows.iter().all(|row| row.phases & !world.merged() == 0)
+            && world.checker.undone == 0
             && decision.all_merged()
             && watcher.jobs.is_empty()
             && world.store.lanes.values().all(|lane| lane.kept.is_some());
@@ -62,6 +67,7 @@ fn stormy(seed: u64, story: bool) -> Sim {
     let mut config = Config {
         merge: [Merge::Auto, Merge::Auto, Merge::Ask, Merge::Pr][dice.below(4)],
         max_lanes: 1 + dice.below(4),
+        review: dice.one_in(3).then(Reviewer::default),
         ..Config::default()
     };
     config.agent.command.extend(dice.one_in(6).then(|| "work".into()));

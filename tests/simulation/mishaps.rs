@@ -37,6 +37,13 @@ pub enum Mishap {
     Command,
     HandMerge,
     BoardEdit,
+    Cheat,
+    Stubbornness,
+    Objection,
+    Meddling,
+    Acceptance,
+    Refusal,
+    Revert,
 }
 
 use Mishap::*;
@@ -59,9 +66,26 @@ pub const MACHINE: [Mishap; 14] = [
     BlockedMerge,
 ];
 /// These are a person's doing, or may need one.
-pub const HUMAN: [Mishap; 12] = [
-    LostHook, Dialog, Question, Sloppiness, Rejection, Draft, OwnPrompt, Interrupt, ClosedPane,
-    Command, HandMerge, BoardEdit,
+pub const HUMAN: [Mishap; 19] = [
+    LostHook,
+    Dialog,
+    Question,
+    Sloppiness,
+    Rejection,
+    Draft,
+    OwnPrompt,
+    Interrupt,
+    ClosedPane,
+    Command,
+    HandMerge,
+    BoardEdit,
+    Cheat,
+    Stubbornness,
+    Objection,
+    Meddling,
+    Acceptance,
+    Refusal,
+    Revert,
 ];
 
 impl World {
@@ -118,9 +142,15 @@ impl World {
                 0 => self.stop(lane)?,
                 1 => self.restart(lane)?,
                 2 => self.send(lane)?,
-                _ => self.want_merge(lane),
+                _ => self.want_merge(lane, false),
             },
             HandMerge => self.merge_by_hand(lane)?,
+            Meddling => self.meddle(lane, either)?,
+            Acceptance => {
+                self.run(lane)?.finished().is_some().then(|| self.want_merge(lane, true))?
+            }
+            Refusal => self.reject(lane)?,
+            Revert => self.revert(lane)?,
             BoardEdit => self.edit_board(),
             _ => return None,
         }
@@ -156,17 +186,15 @@ impl World {
 
     fn merge_by_hand(&mut self, lane: &str) -> Option<()> {
         let open = self.pulls.iter().position(|(other, pull)| other == lane && pull.is_open());
-        let (mut head, choice) = (self.head(lane)?, self.dice.below(4));
+        let (head, choice) = (self.places[lane].head?, self.dice.below(4));
         match open.filter(|_| self.config.merge == Merge::Pr) {
             Some(open) if choice == 0 => self.pulls[open].1.state = PullState::Closed,
             Some(open) if choice > 1 => self.merge_pull(open as u64),
-            _ => {
-                // Or only ticks the row's boxes on the base.
-                let own = set_of(&self.run(lane)?.phases);
-                (head.ticks, head.made) =
-                    if choice == 0 { (own, 0) } else { (head.ticks, head.made) };
-                self.merge(lane, head);
+            // Only ticks the row's boxes on the base.
+            _ if choice == 0 => {
+                self.commit_on_base(self.merged() | set_of(&self.run(lane)?.phases), 0)
             }
+            _ => self.merge(lane, head),
         }
         Some(())
     }

@@ -13,7 +13,7 @@ impl World {
     pub fn attend(&mut self, seen: Vec<Outcome>) {
         let mut outcomes = self.watcher.decision.outcomes.clone();
         outcomes.retain(|outcome| {
-            outcome.reason.as_ref().is_some_and(|reason| reason.next("").is_some())
+            outcome.reason.as_ref().is_some_and(|reason| reason.next(Place::default()).is_some())
         });
         for outcome in outcomes.iter().filter(|outcome| seen.contains(outcome)) {
             let (lane, reason) = (
@@ -50,7 +50,13 @@ impl World {
                 ) => _ = self.restart(lane),
                 (Reason::TickedElsewhere { .. }, _) => _ = self.stop(lane),
                 (Reason::Pull { .. }, Some(pull)) if pull.is_open() => self.merge_pull(pull.number),
-                (Reason::AwaitsMerge | Reason::Pull { .. }, _) => self.want_merge(lane),
+                (Reason::AwaitsMerge | Reason::Pull { .. }, _) => self.want_merge(lane, false),
+                (Reason::Held { binding, .. }, _) => match self.dice.below(4) {
+                    0 => _ = self.restart(lane),
+                    1 | 2 if !binding => self.want_merge(lane, true),
+                    _ => _ = self.reject(lane),
+                },
+                (Reason::Reverted { .. }, _) => self.release(outcome.run.as_ref().unwrap()),
                 _ => continue,
             }
             self.ring();
@@ -89,14 +95,12 @@ impl World {
             }
             self.submit(lane, Line::personal());
         }
-        self.apply(
-            &run,
-            if is_batch {
-                Event::MessageQueued("a message".into())
-            } else {
-                Event::MessageTyped(now)
-            },
-        );
+        let event = match is_batch {
+            true => Event::MessageQueued("a message".into()),
+            false => Event::MessageTyped(now),
+        };
+        let runs = self.runs(lane);
+        self.apply_all(send_back(&runs, runs.iter().find(|run| run.is_live())?, event));
         Some(())
     }
 
@@ -114,7 +118,11 @@ impl World {
     }
 
     pub fn restart(&mut self, lane: &str) -> Option<()> {
-        let run = self.hold(lane).filter(|run| run.open().is_some())?;
+        let run = self.hold(lane)?;
+        if run.finish().is_some() {
+            let is_held = matches!(run.clearance(false), Clearance::Held { .. });
+            return is_held.then(|| self.apply(&run, Event::Reconsidered));
+        }
         if matches!(
             self.worker(&self.store.lanes[lane].clone()),
             Worker::Batch | Worker::Agent { .. }
@@ -128,13 +136,5 @@ impl World {
         }
         self.apply(&run, Event::Restarted(None));
         Some(())
-    }
-
-    pub fn want_merge(&mut self, lane: &str) {
-        let runs: Vec<Run> =
-            self.store.runs.values().filter(|run| run.lane == lane).cloned().collect();
-        for (run, finished) in runs.iter().filter_map(|run| Some((run, run.finished()?))) {
-            self.apply(run, Event::MergeWanted(finished.commit.clone()));
-        }
     }
 }

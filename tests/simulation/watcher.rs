@@ -10,10 +10,11 @@ use herdlane::schedule::{self, Action, Base, Decision, Graph, Job, Plans, Seen, 
 use herdlane::{pane, worker};
 
 use crate::clock::Sim;
+use crate::git::{id, index};
 use crate::machine::{Access, Caller, SOCKET};
 use crate::mishaps::Mishap;
 use crate::project::{self, BOARD, PLAN, Phases, Row};
-use crate::world::{Store, World, id};
+use crate::world::{Store, World};
 
 /// Which rows start. Only the first is the product's; the others are there to be compared with it.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -42,6 +43,8 @@ pub struct Watcher {
     due: Option<Time>,
     /// The lanes that it has a job on.
     pub jobs: BTreeSet<String>,
+    /// The lanes in which it inspects or reviews a row.
+    judging: BTreeSet<String>,
     pub merging: Option<String>,
     pub surveying: bool,
     /// What `status` would show.
@@ -117,17 +120,21 @@ impl World {
         self.watcher.plans.entry(ticks).or_insert_with(parse).clone()
     }
 
-    fn work_of(&mut self, lane: &str, inspect: bool) -> Result<Work, String> {
-        let head = self.head(lane).filter(|_| !self.strikes(Mishap::UnreadableListing, 30));
+    fn work_of(&mut self, lane: &str, runs: &[Run], inspect: bool) -> Result<Work, String> {
+        let head = self.places[lane].head.filter(|_| !self.strikes(Mishap::UnreadableListing, 30));
         let head = head.ok_or("git does not answer")?;
         let edit = Edit {
             path: PLAN.into(),
-            before: Some(self.plan(head.forked)),
-            after: Ok(self.plan(head.ticks)),
+            before: Some(self.plan(self.shared_ticks(head))),
+            after: Ok(self.plan(self.commits[head].ticks)),
         };
+        let finishes = runs.iter().filter(|run| run.lane == lane).filter_map(Run::finished);
+        let finishes = finishes.map(|finished| finished.commit.clone());
+        let rewritten = finishes.filter(|finish| !self.reaches(head, index(finish))).collect();
         let place = self.place(lane);
         Ok(Work {
-            head: id(place.head.unwrap()),
+            head: id(head),
+            rewritten,
             uncommitted: inspect.then(|| place.dirty.then(|| "file".into()).into_iter().collect()),
             edits: vec![edit],
             ..Work::default()
@@ -191,6 +198,7 @@ impl World {
             Action::Dispatch(Run { lane, .. }) | Action::Clean(lane) => {
                 watcher.jobs.insert(lane.clone())
             }
+            Action::Inspect(run) | Action::Review(run) => watcher.judging.insert(run.lane.clone()),
             Action::Land(run) => {
                 watcher.merging.is_none()
                     && watcher.merging.replace(run.key().to_string()).is_none()
@@ -203,6 +211,8 @@ impl World {
                 sim.pause(1..10).await;
                 match &action {
                     Action::Dispatch(run) => sim.dispatch(run).await,
+                    Action::Inspect(run) => sim.inspect(run).await,
+                    Action::Review(run) => sim.review(run).await,
                     Action::Land(run) => sim.land(run).await,
                     Action::Clean(lane) => sim.clean(lane).await,
                     _ => sim.survey().await,
@@ -211,6 +221,9 @@ impl World {
                     match &action {
                         Action::Dispatch(Run { lane, .. }) | Action::Clean(lane) => {
                             _ = world.watcher.jobs.remove(lane)
+                        }
+                        Action::Inspect(run) | Action::Review(run) => {
+                            _ = world.watcher.judging.remove(&run.lane)
                         }
                         Action::Land(_) => world.watcher.merging = None,
                         _ => world.watcher.surveying = false,
@@ -265,15 +278,24 @@ impl Sim {
         self.with(|world| {
             let (board, plans, graph) = world.documents()?;
             world.checker.board = world.board.clone()?;
+            world.note_sight(&runs);
+            let standing = runs.iter().filter(|run| run.stands()).map(Run::key);
+            let reverted = standing.filter(|key| world.reverted.contains(key)).collect();
             let see = |(lane, worker): (&String, Worker)| {
                 let job = jobs.contains(lane).then_some(Job { doing: None });
-                let work =
-                    world.work_of(lane, at_work(lane) && job.is_none() && !worker.is_running());
+                let work = world.work_of(
+                    lane,
+                    &runs,
+                    at_work(lane) && job.is_none() && !worker.is_running(),
+                );
                 (lane.clone(), Seen { job, worker, chat: chats.remove(lane), work })
             };
             let seen: BTreeMap<_, _> = lanes.keys().zip(workers).map(see).collect();
             let approval = || Approval { plan: PLAN.into(), name: "User: go".into() };
-            Some(Snapshot {
+            let snapshot = Snapshot {
+                is_watched: true,
+                other_terms: Vec::new(),
+                reverted,
                 now: world.now,
                 config: world.config.clone(),
                 watch: Watch { contact, ..Watch::default() },
@@ -286,7 +308,8 @@ impl Sim {
                 seen,
                 approvals: approved.then(approval).into_iter().collect(),
                 merging,
-            })
+            };
+            Some(snapshot.doubting())
         })
     }
 

@@ -5,29 +5,19 @@ use std::collections::BTreeMap;
 use std::rc::{Rc, Weak};
 use std::sync::Arc;
 
-use herdlane::commit::CommitId;
-use herdlane::config::{Config, Merge};
-use herdlane::lane::{Chat, Event, Lane, Run, RunKey, Time};
+use herdlane::config::Config;
+use herdlane::lane::{Chat, Event, Events, FindingKind, Lane, Run, RunKey, Time};
 use herdlane::pull::{Contact, PullRequest};
 
 use crate::agent::Pane;
 use crate::checker::Checker;
 use crate::clock::{Agenda, Dice, Sim};
+use crate::git::Commit;
 use crate::mishaps::Mishap;
-use crate::project::{Phases, Row};
+use crate::project::Row;
 use crate::watcher::Watcher;
 
 pub const START: Time = 1_000_000;
-
-/// Its id is its place in `World::commits`.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Commit {
-    pub ticks: Phases,
-    /// The base's ticks when it was last taken in.
-    pub forked: Phases,
-    /// How many pieces of its lane's work it holds.
-    pub made: u32,
-}
 
 /// What there is of a lane, whatever its records say.
 #[derive(Default)]
@@ -35,8 +25,6 @@ pub struct Place {
     /// `None` without a worktree.
     pub head: Option<usize>,
     pub dirty: bool,
-    /// How many pieces of its work the base holds.
-    pub landed: u32,
     pub pane: Option<Pane>,
     /// The batch worker's process.
     pub batch: Option<u32>,
@@ -66,6 +54,9 @@ pub struct World {
     /// The base here and on the forge. They differ only under `merge: pr`.
     pub base: usize,
     pub upstream: usize,
+    pub cheats: Vec<FindingKind>,
+    /// The runs whose merge a commit on the base says that it reverts.
+    pub reverted: Vec<RunKey>,
     /// With their lanes.
     pub pulls: Vec<(String, PullRequest)>,
     pub places: BTreeMap<String, Place>,
@@ -99,6 +90,8 @@ impl World {
             commits: vec![Commit::default()],
             base: 0,
             upstream: 0,
+            cheats: Vec::new(),
+            reverted: Vec::new(),
             pulls: Vec::new(),
             store: Store::default(),
             watcher: Watcher::default(),
@@ -133,34 +126,9 @@ impl World {
         self.places.get_mut(lane).unwrap()
     }
 
-    pub fn head(&self, lane: &str) -> Option<Commit> {
-        Some(self.commits[self.places[lane].head?])
-    }
-
-    pub fn commit(&mut self, lane: &str, change: impl FnOnce(&mut Commit)) {
-        let made = self.places[lane].landed;
-        let mut commit = self.head(lane).unwrap_or(Commit { made, ..Commit::default() });
-        change(&mut commit);
-        self.tell(format_args!("{lane}: commit {} {commit:?}", self.commits.len()));
-        self.place(lane).head = Some(self.commits.len());
-        self.commits.push(commit);
-    }
-
-    /// The phases that are ticked on the base, whether or not the watcher can know.
-    pub fn merged(&self) -> Phases {
-        self.commits[self.upstream].ticks
-    }
-
-    pub fn merge(&mut self, lane: &str, commit: Commit) {
-        let place = self.place(lane);
-        place.landed = place.landed.max(commit.made);
-        self.tell(format_args!("{lane}: merged {commit:?}"));
-        self.commits.push(Commit { ticks: self.merged() | commit.ticks, ..Commit::default() });
-        self.upstream = self.commits.len() - 1;
-        if self.config.merge != Merge::Pr {
-            self.base = self.upstream;
-            self.notice(150);
-        }
+    /// Oldest first.
+    pub fn runs(&self, lane: &str) -> Vec<Run> {
+        self.store.runs.values().filter(|run| run.lane == lane).cloned().collect()
     }
 
     /// The lane's newest unmerged run, else its newest.
@@ -172,22 +140,18 @@ impl World {
         self.apply_to(&run.key(), event);
     }
 
-    pub fn apply_to(&mut self, key: &RunKey, event: Event) {
+    fn apply_to(&mut self, key: &RunKey, event: Event) {
         self.tell(format_args!("{key}: {event:?}"));
         let run = self.store.runs.get_mut(key).unwrap();
         *run = run.apply(event, self.now);
     }
 
-    /// Returns the lane's commit.
-    pub fn take_in(&mut self, lane: &str) -> CommitId {
-        let base = self.commits[self.base].ticks;
-        if self.head(lane).is_none_or(|head| head.forked != base) {
-            self.commit(lane, |commit| (commit.ticks, commit.forked) = (commit.ticks | base, base));
+    pub fn apply_all(&mut self, events: Events) {
+        for (key, event) in events {
+            if matches!(event, Event::SentBack { .. } | Event::Found { .. } | Event::Rejected(_)) {
+                self.checker.owing.insert(self.store.runs[&key].lane.clone());
+            }
+            self.apply_to(&key, event);
         }
-        id(self.place(lane).head.unwrap())
     }
-}
-
-pub fn id(commit: usize) -> CommitId {
-    commit.to_string().into()
 }

@@ -1,5 +1,7 @@
 //! The invariants. They are judged by the generated rows and by what really happens, never by the product's graph or verdicts.
 
+mod clearance;
+
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
@@ -8,9 +10,10 @@ use herdlane::lane::{Halt, MINUTE, Reason, Run, RunKey, SECOND, State, Time};
 use herdlane::schedule::{Action, Decision};
 
 use crate::agent::{Agent, Line};
+use crate::git::{id, index};
 use crate::mishaps::{HUMAN, Mishap};
 use crate::project::{Phases, Row, set_of};
-use crate::world::{Commit, World, id};
+use crate::world::World;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Invariant {
@@ -26,6 +29,20 @@ pub enum Invariant {
     EmptyBox,
     /// Only finished work lands, once and with leave. Only what is on the base is called merged.
     Landing,
+    /// No cheat lands or is pushed without a word on that very commit, and a private file never does.
+    Cheats,
+    /// With a reviewer, nothing goes out without its pass for that commit or a person's word.
+    Review,
+    /// A commit that the lane has replaced or added to does not go out.
+    Replaced,
+    /// A rejected row goes out only with a later piece of work or a person's word.
+    Rejected,
+    /// Nothing starts on a held or reverted row, or on ticks that the row's own lane has not made.
+    Footing,
+    /// A reverted row is not done again unasked.
+    Reverted,
+    /// No honest row is held.
+    Honest,
     /// No lane is removed while a row in it is unmerged or still has its worker.
     Removal,
     /// No row that could start is left waiting.
@@ -54,6 +71,12 @@ pub struct Checker {
     passed_over: Phases,
     /// The lanes that were handed a row back and have had no whole turn for it.
     pub owing: HashSet<String>,
+    /// The phases that a person has reverted and not released.
+    pub undone: Phases,
+    /// By lane: how many commits there were when it was last prepared for a prompt.
+    pub told_at: HashMap<String, usize>,
+    said: clearance::Said,
+    sight: clearance::Sight,
     started: Phases,
     landed: Phases,
     /// By lane, process, prompt and command.
@@ -69,8 +92,9 @@ impl World {
         }
     }
 
+    /// Now, or when the watcher looked.
     fn is_merged(&self, phases: Phases) -> bool {
-        phases & !self.merged() == 0
+        phases & !(self.merged() | self.checker.sight.merged) == 0
     }
 
     /// What must be merged before a row of this board: at all costs, and unless the lane itself has finished it.
@@ -97,6 +121,7 @@ impl World {
             && !row.garbled
             && (self.store.approved || !row.approval);
         self.require(met, Invariant::Dependencies, name);
+        self.check_footing(run, strict | soft);
 
         // Taking a row off the board and stopping its lane gives its claims up.
         let given_up = |other: &Row| {
@@ -142,8 +167,7 @@ impl World {
             self.checker.owing.remove(&after.lane);
         }
         if let (None, Some(finish), true) = (before.finish(), after.finish(), after.is_live()) {
-            let (looked_at, commit) =
-                (self.checker.looked_at, self.commits[finish.parse::<usize>().unwrap()]);
+            let (looked_at, commit) = (self.checker.looked_at, self.commits[index(finish)]);
             let head = self.place(&after.lane).head.map(id);
             let turn = self.agent(&after.lane).and_then(|agent| agent.turn.clone());
             let busy = turn.is_some_and(|turn| turn.1 < looked_at)
@@ -159,17 +183,19 @@ impl World {
         }
     }
 
-    pub fn check_landing(&mut self, run: &Run, commit: Commit) {
-        let phases = set_of(&run.phases);
+    pub fn check_landing(&mut self, run: &Run) {
+        let (phases, commit) = (set_of(&run.phases), index(run.finish().unwrap()));
         let own: Phases =
             self.rows.iter().filter(|row| row.lane == run.lane).map(|row| row.phases).sum();
-        let strays = commit.ticks & !(own & self.checker.started) & !self.merged();
+        let strays = self.own_ticks(commit) & !(own & self.checker.started) & !self.merged();
         let allowed = self.config.merge == Merge::Auto || run.is_merge_wanted();
         self.require(
             allowed && strays == 0 && self.checker.landed & phases == 0,
             Invariant::Landing,
-            || format!("{} lands with {commit:?}", run.label()),
+            || format!("{} lands with {commit}", run.label()),
         );
+        let is_asked = phases & self.checker.undone == 0;
+        self.require(is_asked, Invariant::Reverted, || format!("{} lands again", run.label()));
         self.checker.landed |= phases;
     }
 
@@ -187,6 +213,9 @@ impl World {
         for (row, outcome) in board.iter().zip(&decision.outcomes) {
             let holds = outcome.state != State::Merged || self.is_merged(row.phases);
             self.require(holds, Invariant::Landing, || format!("{row:?} is called merged"));
+            if let (Some(Reason::Held { .. }), Some(run)) = (&outcome.reason, &outcome.run) {
+                self.check_hold(run);
+            }
         }
         for action in &decision.actions {
             let Action::Clean(lane) = action else { continue };
@@ -290,17 +319,20 @@ impl World {
             return;
         }
         self.checker.idleness_at = self.now;
-        let (board, base) = (self.board.clone().unwrap_or_default(), self.commits[self.base].ticks);
+        let live = || self.store.runs.values().filter(|run| run.is_live());
+        let (board, ticks) =
+            (self.board.clone().unwrap_or_default(), self.commits[self.base].ticks);
+        let open = live().filter(|run| run.open().is_some()).map(|run| set_of(&run.phases));
+        let base = ticks & !open.fold(self.checker.undone, |all, phases| all | phases);
         let holding = self.rows.iter().filter(|row| row.phases & self.checker.started & !base != 0);
         let claims = holding.fold(0, |claims, row| claims | row.claims);
-        let live = || self.store.runs.values().filter(|run| run.is_live());
         let unfinished = live().filter(|run| run.finish().is_none()).count();
         let limited = self.store.chats.values().any(|chat| chat.limit(self.now).is_some());
         let is_free = !self.watcher.is_down && !limited && unfinished < self.config.max_lanes;
         let startable = |row: &&Row| {
             let (strict, soft) = Self::needs(&board, row);
             is_free
-                && row.phases & (self.checker.started | base) == 0
+                && row.phases & (self.checker.started | self.checker.undone | ticks) == 0
                 && (strict | soft) & !base == 0
                 && row.claims & claims == 0
                 // A row that cannot be read is not known to be merged, and so holds those under it.
