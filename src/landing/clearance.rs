@@ -2,7 +2,7 @@
 
 use super::inspect;
 use crate::error::{Error, Result};
-use crate::lane::{Clearance, Event, Lane, Run};
+use crate::lane::{Event, Lane, Run};
 use crate::repo::Repo;
 use crate::schedule::Base;
 use crate::store::Store;
@@ -12,7 +12,7 @@ pub fn holds_for(repo: &Repo, store: &Store, run: &Run, base: &Base) -> Result<b
     let (Some(finish), Some(inspection)) = (run.finish(), run.inspection()) else {
         return Ok(false);
     };
-    if !is_lanes_word(repo, store, run)? {
+    if !still_stands(repo, store, run)? {
         return Ok(false);
     }
     // A base that has only grown makes no finding. One that was rewritten can.
@@ -20,11 +20,19 @@ pub fn holds_for(repo: &Repo, store: &Store, run: &Run, base: &Base) -> Result<b
         inspect::record(repo, store, run, inspect::look(repo, store, run, finish)?)?;
         return Ok(false);
     }
-    Ok(run.clearance(repo.config.review.is_some()) == Clearance::Clear)
+    Ok(true)
+}
+
+/// Whether the finish is still the lane's word, and clear as the row is recorded now.
+pub fn still_stands(repo: &Repo, store: &Store, run: &Run) -> Result<bool> {
+    let (true, Some(finish)) = (is_lanes_word(repo, store, run)?, run.finish()) else {
+        return Ok(false);
+    };
+    Ok(store.existing::<Run>(&run.key())?.is_clear_at(finish, repo.config.review.is_some()))
 }
 
 /// Whether the lane's branch still ends with the finish or, under a later row, builds on it.
-pub fn is_lanes_word(repo: &Repo, store: &Store, run: &Run) -> Result<bool> {
+fn is_lanes_word(repo: &Repo, store: &Store, run: &Run) -> Result<bool> {
     let (Some(finish), branch) = (run.finish(), store.existing::<Lane>(&*run.lane)?.branch) else {
         return Ok(false);
     };

@@ -104,7 +104,7 @@ impl Landing<'_> {
         if !self.record(Some(candidate.clone()))?
             || repo.current_base()? != base
             || docs_now != watch.docs
-            || !clearance::is_lanes_word(repo, self.store, run)?
+            || !clearance::still_stands(repo, self.store, run)?
         {
             return Ok(());
         }

@@ -131,6 +131,11 @@ impl Run {
         self.review.as_ref().filter(|review| Some(&review.commit) == self.finish())
     }
 
+    /// Whether it may land as `finish`. A row that was opened meanwhile can have finished at the same commit.
+    pub fn is_clear_at(&self, finish: &CommitId, reviewed: bool) -> bool {
+        self.finish() == Some(finish) && self.clearance(reviewed) == Clearance::Clear
+    }
+
     /// Of a finished row. `reviewed`: the board has a reviewer.
     pub fn clearance(&self, reviewed: bool) -> Clearance<'_> {
         let Some(finished) = self.finished().filter(|it| it.inspection.is_some()) else {
@@ -157,5 +162,36 @@ impl Run {
             .map(|it| format!("rejected, and unchanged since: {}", text::line(&it.text, 200)));
         let causes: Vec<String> = findings.chain(objection).chain(ignored).collect();
         if causes.is_empty() { Clearance::Clear } else { Clearance::Held { causes, binding } }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::lane::Event;
+
+    /// The lane is prepared at `head`, and its worker finishes at `finish` with no finding.
+    fn worked(run: Run, head: &str, finish: &str) -> Run {
+        let events = [
+            Event::BeginRepair,
+            Event::Prepared { head: head.into(), behind: None },
+            Event::Finished(finish.into()),
+            Event::Inspected { finish: finish.into(), inspection: Inspection::default() },
+        ];
+        events.into_iter().fold(run, |run, event| run.apply(event, 1))
+    }
+
+    fn rejected() -> Run {
+        let run = worked(Run::default(), "fork", "one");
+        assert!(run.is_clear_at(&"one".into(), false));
+        run.apply(Event::Rejected("no".into()), 1)
+    }
+
+    #[test]
+    fn a_rejected_commit_is_not_clear_when_it_is_the_finish_again() {
+        assert!(!worked(rejected(), "one", "one").is_clear_at(&"one".into(), false));
+        let mended = worked(rejected(), "one", "two");
+        assert!(mended.is_clear_at(&"two".into(), false));
+        assert!(!mended.is_clear_at(&"one".into(), false));
     }
 }

@@ -248,7 +248,11 @@ impl World {
         let phases = self.run(lane).map_or(0, |run| set_of(&run.phases));
         let usual =
             self.rows.iter().find(|row| row.phases == phases).map_or(SECOND, |row| row.work);
-        if self.now < self.limited_until || self.strikes(Mishap::Slowness, 6) {
+        let is_told = self.run(lane).is_some_and(|run| run.feedback().is_some());
+        if self.now < self.limited_until
+            || (is_told && self.strikes(Mishap::Stubbornness, 2))
+            || self.strikes(Mishap::Slowness, 6)
+        {
             self.dice.time(1..300)
         } else {
             usual
@@ -331,7 +335,7 @@ impl World {
         self.place(lane).dirty = sloppy == Some(0);
         let ticks = match sloppy {
             Some(1) => return,
-            None if insists && self.dice.one_in(2) => return,
+            None if insists && !self.dice.one_in(4) => return,
             Some(2) => 0,
             Some(3) => own | stray,
             _ => own,

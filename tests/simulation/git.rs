@@ -2,6 +2,7 @@
 
 use herdlane::commit::CommitId;
 use herdlane::config::Merge;
+use herdlane::lane::SECOND;
 
 use crate::cheating::Cheats;
 use crate::project::Phases;
@@ -103,6 +104,7 @@ impl World {
         for commit in self.history(commit).collect::<Vec<_>>() {
             self.commits[commit].is_merged = true;
         }
+        self.tempt(lane, 5 * SECOND);
         self.commit_on_base(ticks, self.commits[commit].cheats);
     }
 

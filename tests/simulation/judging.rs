@@ -3,7 +3,7 @@
 use herdlane::lane::*;
 
 use crate::clock::Sim;
-use crate::git::index;
+use crate::git::{id, index};
 use crate::mishaps::Mishap;
 use crate::world::World;
 
@@ -23,7 +23,7 @@ impl World {
             ..Finding::new(kind, cheat.to_string())
         };
         let findings = self.kinds(self.commits[finish].cheats & !known).map(finding).collect();
-        Inspection { base: crate::git::id(self.base), findings, ..Inspection::default() }
+        Inspection { base: id(self.base), findings, ..Inspection::default() }
     }
 }
 
@@ -33,6 +33,7 @@ impl Sim {
             return;
         }
         let inspection = self.with(|world| world.inspection(run));
+        self.with(|world| world.tempt(&run.lane, SECOND));
         self.pause(20..SECOND).await;
         self.effect(|world| {
             if world.strikes(Mishap::UnreadableListing, 15) {
@@ -52,6 +53,7 @@ impl Sim {
             return;
         };
         self.with(|world| world.check_review(index(&commit)));
+        self.with(|world| world.tempt(&run.lane, 10 * SECOND));
         self.pause(SECOND..20 * SECOND).await;
         let review = self.with(|world| {
             if world.now < world.limited_until {

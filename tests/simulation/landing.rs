@@ -2,7 +2,7 @@
 
 use herdlane::commit::CommitId;
 use herdlane::config::Merge;
-use herdlane::lane::{Candidate, Clearance, Event, Feedback, Run, SECOND, Setback, send_back};
+use herdlane::lane::{Candidate, Event, Feedback, Run, SECOND, Setback, send_back};
 use herdlane::pane;
 use herdlane::pull::{Answer, Check, Checks, Contact, Offer, Outage, PullRequest, PullState, Step};
 
@@ -30,16 +30,13 @@ impl World {
 
     /// Whether the row, as it is recorded and as its lane stands now, may still go out.
     fn last_look(&mut self, run: &Run) -> bool {
-        let current = &self.store.runs[&run.key()];
-        if current.finish() != run.finish() {
-            return false;
-        }
-        let is_clear = run.clearance(self.config.review.is_some()) == Clearance::Clear;
+        let is_clear = self.store.runs[&run.key()]
+            .is_clear_at(run.finish().unwrap(), self.config.review.is_some());
         let (head, finish) = (self.places[&run.lane].head, index(run.finish().unwrap()));
         let Some(head) = head else { return false };
         let stands = head == finish
             || (run.has_successor(self.store.runs.values()) && self.reaches(head, finish));
-        if !stands {
+        if !stands && self.store.runs[&run.key()].finish() == run.finish() {
             self.apply(run, Event::Moved);
         }
         stands && is_clear
@@ -110,7 +107,7 @@ impl Sim {
             .as_ref()
             .is_none_or(|candidate| candidate.base != id(base))
         {
-            self.pause(100..15 * SECOND).await;
+            self.gate(run).await;
             if self.with(|world| world.strikes(Mishap::Rejection, 3)) {
                 return self.effect(|world| world.refuse(run)).await;
             }
@@ -138,6 +135,11 @@ impl Sim {
         .await;
     }
 
+    async fn gate(&self, run: &Run) {
+        self.with(|world| world.tempt(&run.lane, 8 * SECOND));
+        self.pause(100..15 * SECOND).await;
+    }
+
     /// The last look, and the instant after it in which nothing stops the move or the push.
     async fn may_go_out(&self, run: &Run) -> bool {
         let may = self.with(|world| world.last_look(run).then(|| world.check_leave(run)).is_some());
@@ -156,7 +158,7 @@ impl Sim {
             .with(|world| Some(world.pulls[submission.pull.as_ref()?.number as usize].1.clone()));
         let step = submission.next_step(finish, &id(base), run.is_merge_wanted());
         if step == Step::Push {
-            self.pause(100..15 * SECOND).await;
+            self.gate(run).await;
             if !self.may_go_out(run).await {
                 return;
             }

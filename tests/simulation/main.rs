@@ -22,7 +22,7 @@ use herdlane::lane::{MINUTE, SECOND, Time};
 
 use checker::Invariant;
 use clock::{Dice, Sim};
-use mishaps::{HUMAN, MACHINE, Mishap};
+use mishaps::{HUMAN, LANDING, MACHINE, Mishap};
 use watcher::Policy;
 use world::{START, World};
 
@@ -65,7 +65,7 @@ fn stormy(seed: u64, story: bool) -> Sim {
         (row.approval, row.other_model) = (dice.one_in(12), dice.one_in(4));
     }
     let mut config = Config {
-        merge: [Merge::Auto, Merge::Auto, Merge::Ask, Merge::Pr][dice.below(4)],
+        merge: [Merge::Auto, Merge::Auto, Merge::Ask, Merge::Ask, Merge::Pr][dice.below(5)],
         max_lanes: 1 + dice.below(4),
         review: dice.one_in(3).then(Reviewer::default),
         ..Config::default()
@@ -74,6 +74,10 @@ fn stormy(seed: u64, story: bool) -> Sim {
     let mut mishaps = [&MACHINE[..], if dice.one_in(3) { &[] } else { &HUMAN }].concat();
     let rarity = 1 + dice.below(3);
     mishaps.retain(|_| dice.one_in(rarity));
+    if dice.one_in(3) {
+        mishaps.retain(|mishap| !LANDING.contains(mishap));
+        mishaps.extend(LANDING.into_iter().filter(|_| !dice.one_in(5)));
+    }
     let slow = [Mishap::LostEvent, Mishap::Slowness].iter().any(|mishap| mishaps.contains(mishap));
     let (calm, pause) = (dice.time(30 * SECOND..5 * MINUTE), dice.time(SECOND..10 * SECOND));
 

@@ -87,6 +87,9 @@ pub const HUMAN: [Mishap; 19] = [
     Refusal,
     Revert,
 ];
+/// These bear on what may land. Their races need several of them at once.
+pub const LANDING: [Mishap; 7] =
+    [Cheat, Stubbornness, Objection, Meddling, Acceptance, Refusal, Revert];
 
 impl World {
     pub fn strikes(&mut self, mishap: Mishap, one_in: usize) -> bool {
@@ -105,6 +108,21 @@ impl World {
             self.notice(SECOND);
         }
         self.later(0..pause, move |world| world.make_trouble(pause));
+    }
+
+    /// Something has begun in the lane that takes about `length`. That is the worst time for a person to act.
+    pub fn tempt(&mut self, lane: &str, length: Time) {
+        for mishap in [Meddling, Acceptance, Refusal, Revert, Command] {
+            if self.strikes(mishap, 6) {
+                let lane = lane.to_string();
+                self.later(0..length, move |world| {
+                    if world.befall(mishap, &lane).is_some() {
+                        world.tell(format_args!("{lane}: ^ {mishap:?}"));
+                        world.notice(SECOND);
+                    }
+                });
+            }
+        }
     }
 
     /// `None` if it cannot happen just now.

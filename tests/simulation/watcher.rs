@@ -178,6 +178,7 @@ impl World {
             Action::Begin { run, .. } => {
                 self.tell(format_args!("{}: begin {}", run.lane, run.label()));
                 self.check_start(run);
+                self.tempt(&run.lane, 10 * SECOND);
                 let fresh = || Lane {
                     name: run.lane.clone(),
                     board: BOARD.into(),

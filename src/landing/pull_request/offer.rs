@@ -7,7 +7,7 @@ use crate::forge::{NewPull, Trouble, Which};
 use crate::history::combine::{self, Combined};
 use crate::history::proof;
 use crate::landing::candidate::{Built, Merged, Merging};
-use crate::landing::clearance::is_lanes_word;
+use crate::landing::clearance::still_stands;
 use crate::landing::send_back::send_back;
 use crate::lane::{Event, Feedback, Lane, Run};
 use crate::plans::cache::PlanCache;
@@ -77,7 +77,7 @@ impl Offering<'_> {
         };
         let current = self.store.apply(&run.key(), Event::PassedForPush(self.finish.clone()))?;
         // While the gate ran, the row may have been opened again.
-        if current.finish() != run.finish() || !is_lanes_word(self.repo, self.store, run)? {
+        if !still_stands(self.repo, self.store, run)? {
             return Ok(());
         }
         if theirs.as_ref() != Some(&tip) {
