@@ -49,10 +49,21 @@ pub fn admit(
         .collect();
 
     rows.sort_by_key(|&row| Reverse(snapshot.graph.nodes[row].chain));
+    // A row that is to be done again holds those under it, also past one that has finished meanwhile.
+    let undone: Vec<usize> = (0..snapshot.graph.nodes.len())
+        .filter(|&row| {
+            !snapshot.graph.nodes[row].done && facts.landed(&snapshot.graph.nodes[row]).is_some()
+        })
+        .collect();
     let mut begun: Vec<&str> = Vec::new();
     let mut judge = |row: usize| {
         let node = &snapshot.graph.nodes[row];
-        if let Some(reason) = hindrance(facts, runs, node).or_else(|| collision(&holders, node)) {
+        let above =
+            undone.iter().filter(|&&above| above < row).map(|&above| &snapshot.graph.nodes[above]);
+        let above = above.filter(|above| above.lane == node.lane).map(Node::name).collect();
+        if let Some(reason) =
+            hindrance(facts, runs, node, above).or_else(|| collision(&holders, node))
+        {
             return Verdict::new(State::Waiting, reason);
         }
         if let Some(limit) = &facts.limit {
@@ -109,7 +120,13 @@ fn collision(holders: &[Holder], node: &Node) -> Option<Reason> {
     })
 }
 
-fn hindrance(facts: &Facts, runs: &[Option<&Run>], node: &Node) -> Option<Reason> {
+/// `rows`: those that it is already known to wait for.
+fn hindrance(
+    facts: &Facts,
+    runs: &[Option<&Run>],
+    node: &Node,
+    mut rows: Vec<String>,
+) -> Option<Reason> {
     let snapshot = facts.snapshot;
     if let Some(problem) = node.problems.first() {
         return Some(Reason::Unreadable(problem.clone()));
@@ -129,7 +146,7 @@ fn hindrance(facts: &Facts, runs: &[Option<&Run>], node: &Node) -> Option<Reason
             && run.is_some_and(|run| run.lane == node.lane && run.is_live())
     };
     let mut asked = HashSet::new();
-    let (mut rows, mut unplanned, mut approvals) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut unplanned, mut approvals) = (Vec::new(), Vec::new());
     for need in &node.needs {
         match need {
             Dependency::Row { index, strict } if !suffices(runs[*index], *strict) => {

@@ -200,6 +200,21 @@ fn only_under_ask_is_a_finished_row_above_enough() {
 }
 
 #[test]
+fn a_reverted_row_holds_its_lane_past_a_finished_one() {
+    let plan = plan(&["– | a | –"; 3]);
+    let mut started = of(&["a | 2 |"], &plan);
+    begin(&mut started);
+    finish(&mut started);
+    let whole = of(&["a | 1 |", "↳ | 2 |", "↳ | 3 |"], &plan);
+    let mut snapshot = Snapshot { board: whole.board, graph: whole.graph, ..started };
+    let phases = snapshot.graph.nodes[0].phases.clone();
+    let first = Run { phases, started_at: 0, ..snapshot.runs[0].apply(Event::Landed(None), 1) };
+    snapshot.reverted.push(first.key());
+    snapshot.runs.insert(0, first);
+    assert_eq!(outcomes(&snapshot)[1..], ["ready: finished", "waiting: waits for a (P1)"]);
+}
+
+#[test]
 fn a_cycle_is_printed_whole_and_holds_only_its_rows() {
     let snapshot = of(
         &["a | 1 |", "b | 2 |", "c | 3 | a merged", "d | 4 |"],
