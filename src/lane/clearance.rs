@@ -60,8 +60,10 @@ pub struct Review {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Rejection {
     pub text: String,
-    /// The lane's commit when the worker was told.
+    /// The lane's commit when the worker was told. Taking in the base is no answer, so this follows that.
     pub head: Option<CommitId>,
+    /// The row has finished at another commit since.
+    pub answered: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -185,6 +187,14 @@ mod tests {
         let run = worked(Run::default(), "fork", "one");
         assert!(run.is_clear_at(&"one".into(), false));
         run.apply(Event::Rejected("no".into()), 1)
+    }
+
+    #[test]
+    fn taking_in_the_base_does_not_answer_a_rejection() {
+        let again =
+            |run: Run| worked(run.apply(Event::MessageQueued("?".into()), 1), "merge", "merge");
+        assert!(!again(worked(rejected(), "one", "one")).is_clear_at(&"merge".into(), false));
+        assert!(again(worked(rejected(), "one", "two")).is_clear_at(&"merge".into(), false));
     }
 
     #[test]

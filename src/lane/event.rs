@@ -159,6 +159,10 @@ impl Run {
             (Stage::Open(open), Event::DropPrompt) => open.prompt = None,
             (Stage::Open(open), Event::Interrupted(turn)) => open.interrupted = Some(turn),
             (Stage::Open(_), Event::Finished(commit)) => {
+                if let Some(rejection) = &mut run.rejection {
+                    rejection.answered |=
+                        rejection.head.as_ref().is_some_and(|head| *head != commit);
+                }
                 run.stage = Stage::Finished(Finished { commit, at: now, ..Finished::default() });
                 run.message = None;
             }
@@ -166,8 +170,10 @@ impl Run {
             (Stage::Open(open), Event::Prepared { head, behind }) => {
                 open.tries.head = head.clone();
                 open.feedback = open.feedback.take().or(behind);
-                if let Some(rejection) = run.rejection.as_mut().filter(|_| !open.repair_due) {
-                    rejection.head.get_or_insert(head.clone());
+                if let Some(rejection) =
+                    run.rejection.as_mut().filter(|it| !it.answered && !open.repair_due)
+                {
+                    rejection.head = Some(head.clone());
                 }
                 run.fork.get_or_insert(head);
             }
@@ -228,7 +234,7 @@ impl Run {
             (Stage::Open(open), Event::Rejected(text)) => {
                 open.send_back(Feedback::Fix(text.clone()));
                 (run.halt, run.repairs) = (None, 0);
-                run.rejection = Some(Rejection { text, head: None });
+                run.rejection = Some(Rejection { text, head: None, answered: false });
             }
             (Stage::Finished(finished), Event::Reconsidered) => {
                 (finished.inspection, finished.blocked, run.review) = (None, None, None)
