@@ -137,7 +137,10 @@ fn hindrance(
     // Under `merge: ask` a lane goes on from its own finished work, so that a night is not spent waiting for a person.
     let suffices = |run: Option<&Run>, strict: bool| {
         let is_clear = |last: &Run| {
-            snapshot.clearance(last) == Clearance::Clear && clearance::moved(facts, last).is_none()
+            // Without git, nothing shows that the lane still ends with its finish.
+            snapshot.work(&last.lane).is_some()
+                && snapshot.clearance(last) == Clearance::Clear
+                && clearance::moved(facts, last).is_none()
         };
         let lane_is_finished = facts.last(&node.lane).is_some_and(is_clear);
         !strict

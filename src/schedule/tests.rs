@@ -200,6 +200,16 @@ fn only_under_ask_is_a_finished_row_above_enough() {
 }
 
 #[test]
+fn no_row_goes_on_from_a_lane_that_cannot_be_looked_at() {
+    let mut snapshot = of(&["a | 1 |", "↳ | 2 |"], &plan(&["– | a | –"; 2]));
+    begin(&mut snapshot);
+    finish(&mut snapshot);
+    assert_eq!(outcomes(&snapshot)[1], "start");
+    snapshot.seen.get_mut("a").unwrap().work = Err("git does not answer".into());
+    assert_eq!(outcomes(&snapshot)[1], "waiting: waits for a (P1)");
+}
+
+#[test]
 fn a_reverted_row_holds_its_lane_past_a_finished_one() {
     let plan = plan(&["– | a | –"; 3]);
     let mut started = of(&["a | 2 |"], &plan);
