@@ -44,7 +44,7 @@ impl World {
     pub fn meddle(&mut self, lane: &str, amends: bool) -> Option<()> {
         let (head, cheat) = (self.places[lane].head?, self.maybe_cheat());
         self.commit_work(lane, |commit| commit.cheats |= cheat);
-        if amends && !self.commits[head].is_merged {
+        if amends && self.commits[head].merged.is_none() {
             self.squash(lane, head);
         }
         Some(())

@@ -13,13 +13,13 @@ use crate::world::World;
 pub struct Commit {
     pub parent: Option<usize>,
     pub ticks: Phases,
-    /// The base's ticks, if this commit takes the base in.
-    pub takes_in: Option<Phases>,
+    /// The base's commit, if this one takes it in.
+    pub takes_in: Option<usize>,
     /// The commit that brought its newest piece of work.
     pub work: usize,
     pub cheats: Cheats,
-    /// The base's history holds it.
-    pub is_merged: bool,
+    /// The base's first commit that holds it, and the ticks that were its own until then.
+    pub merged: Option<(usize, Phases)>,
 }
 
 pub fn id(commit: usize) -> CommitId {
@@ -44,10 +44,12 @@ impl World {
         self.history(from).any(|commit| commit == to)
     }
 
-    /// The ticks of the commit's merge base with the base.
+    /// The ticks of the commit's merge base with the base: its fork, and what the base has merged of it since.
     pub fn shared_ticks(&self, commit: usize) -> Phases {
-        let mut history = self.history(commit).map(|commit| self.commits[commit]);
-        history.find_map(|it| if it.is_merged { Some(it.ticks) } else { it.takes_in }).unwrap()
+        let history = || self.history(commit).map(|commit| self.commits[commit]);
+        let fork = history().find_map(|commit| commit.takes_in).unwrap();
+        let since = history().filter_map(|commit| commit.merged).filter(|merged| merged.0 > fork);
+        since.fold(self.commits[fork].ticks, |ticks, merged| ticks | merged.1)
     }
 
     /// What a merge of the commit would tick.
@@ -58,7 +60,7 @@ impl World {
     fn commit(&mut self, lane: &str, change: impl FnOnce(&mut Commit)) {
         let (head, parent) = (self.head(lane).unwrap_or_default(), self.places[lane].head);
         let cheats = head.cheats & !self.commits[self.base].cheats;
-        let mut commit = Commit { parent, cheats, takes_in: None, is_merged: false, ..head };
+        let mut commit = Commit { parent, cheats, takes_in: None, merged: None, ..head };
         change(&mut commit);
         self.tell(format_args!("{lane}: commit {} {commit:?}", self.commits.len()));
         self.place(lane).head = Some(self.commits.len());
@@ -87,7 +89,8 @@ impl World {
         let (base, head) = (self.commits[self.base].ticks, self.places[lane].head);
         if head.is_none_or(|head| self.shared_ticks(head) != base) {
             let ticks = head.map_or(0, |head| self.own_ticks(head)) | base;
-            self.commit(lane, |commit| (commit.ticks, commit.takes_in) = (ticks, Some(base)));
+            let fork = Some(self.base);
+            self.commit(lane, |commit| (commit.ticks, commit.takes_in) = (ticks, fork));
         }
         self.checker.told_at.insert(lane.into(), self.commits.len());
         id(self.place(lane).head.unwrap())
@@ -101,8 +104,10 @@ impl World {
     pub fn merge(&mut self, lane: &str, commit: usize) {
         self.tell(format_args!("{lane}: merged {commit}"));
         let ticks = self.merged() | self.own_ticks(commit);
+        let merge = self.commits.len();
         for commit in self.history(commit).collect::<Vec<_>>() {
-            self.commits[commit].is_merged = true;
+            let own = self.own_ticks(commit);
+            self.commits[commit].merged.get_or_insert((merge, own));
         }
         self.tempt(lane, 5 * SECOND);
         self.commit_on_base(ticks, self.commits[commit].cheats);

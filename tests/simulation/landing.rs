@@ -107,8 +107,7 @@ impl Sim {
             .as_ref()
             .is_none_or(|candidate| candidate.base != id(base))
         {
-            self.gate(run).await;
-            if self.with(|world| world.strikes(Mishap::Rejection, 3)) {
+            if !self.gate(run).await || self.with(|world| world.strikes(Mishap::Rejection, 3)) {
                 return self.effect(|world| world.refuse(run)).await;
             }
         }
@@ -135,9 +134,13 @@ impl Sim {
         .await;
     }
 
-    async fn gate(&self, run: &Run) {
+    /// False if the row's boxes would be open after the merge.
+    async fn gate(&self, run: &Run) -> bool {
+        let ticks =
+            self.with(|world| world.merged() | world.own_ticks(index(run.finish().unwrap())));
         self.with(|world| world.tempt(&run.lane, 8 * SECOND));
         self.pause(100..15 * SECOND).await;
+        set_of(&run.phases) & !ticks == 0
     }
 
     /// The last look, and the instant after it in which nothing stops the move or the push.
@@ -158,7 +161,9 @@ impl Sim {
             .with(|world| Some(world.pulls[submission.pull.as_ref()?.number as usize].1.clone()));
         let step = submission.next_step(finish, &id(base), run.is_merge_wanted());
         if step == Step::Push {
-            self.gate(run).await;
+            if !self.gate(run).await {
+                return self.effect(|world| world.send_back(run)).await;
+            }
             if !self.may_go_out(run).await {
                 return;
             }
@@ -222,7 +227,7 @@ impl Sim {
         self.pause(20..500).await;
         let holds_work = self.with(|world| {
             let place = &world.places[lane];
-            let is_lost = |work: usize| work > 0 && !world.commits[work].is_merged;
+            let is_lost = |work: usize| work > 0 && world.commits[work].merged.is_none();
             place.dirty || world.head(lane).is_some_and(|head| is_lost(head.work))
         });
         if holds_work {

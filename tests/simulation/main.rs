@@ -60,21 +60,24 @@ fn play(sim: &Sim, calm: Time, deadline: Time, patience: Time) {
 fn stormy(seed: u64, story: bool) -> Sim {
     let mut dice = Dice(seed);
     let (count, lanes) = (1 + dice.below(8), 1 + dice.below(5));
-    let mut rows = project::rows(&mut dice, count, lanes, 2 * SECOND..40 * SECOND);
+    // Short rows reach inspection, review and the gate while the faults last.
+    let is_about_landing = dice.one_in(3);
+    let longest = if is_about_landing { 6 * SECOND } else { 40 * SECOND };
+    let mut rows = project::rows(&mut dice, count, lanes, 2 * SECOND..longest);
     for row in &mut rows {
         (row.approval, row.other_model) = (dice.one_in(12), dice.one_in(4));
     }
     let mut config = Config {
         merge: [Merge::Auto, Merge::Auto, Merge::Ask, Merge::Ask, Merge::Pr][dice.below(5)],
         max_lanes: 1 + dice.below(4),
-        review: dice.one_in(3).then(Reviewer::default),
+        review: dice.one_in(if is_about_landing { 2 } else { 4 }).then(Reviewer::default),
         ..Config::default()
     };
     config.agent.command.extend(dice.one_in(6).then(|| "work".into()));
     let mut mishaps = [&MACHINE[..], if dice.one_in(3) { &[] } else { &HUMAN }].concat();
     let rarity = 1 + dice.below(3);
     mishaps.retain(|_| dice.one_in(rarity));
-    if dice.one_in(3) {
+    if is_about_landing {
         mishaps.retain(|mishap| !LANDING.contains(mishap));
         mishaps.extend(LANDING.into_iter().filter(|_| !dice.one_in(5)));
     }
