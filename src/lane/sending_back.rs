@@ -11,7 +11,10 @@ pub fn send_back(runs: &[Run], run: &Run, event: Event) -> Events {
     let runs: Vec<&Run> = runs.iter().filter(built_on).collect();
     match runs.split_last() {
         Some((newest, earlier)) if runs[0].finish() == run.finish() => {
-            let reopened = earlier.iter().map(|run| (run.key(), Event::Reopened));
+            // The newest can leave the lane without them, as when a person ticks its boxes.
+            let below =
+                if matches!(event, Event::Rejected(_)) { event.clone() } else { Event::Reopened };
+            let reopened = earlier.iter().map(|run| (run.key(), below.clone()));
             reopened.chain([(newest.key(), event)]).collect()
         }
         _ => Vec::new(),

@@ -140,6 +140,7 @@ impl<'a> Facts<'a> {
     /// A repair whose worker has nothing in hand, and so holds no slot.
     pub fn is_parked(&self, run: &Run) -> bool {
         run.is_repair_due()
+            && self.last(&run.lane) == Some(run)
             && run.halt.is_none()
             && run.prompt().is_none()
             && !self.snapshot.seen.get(&run.lane).is_some_and(|seen| seen.worker.is_running())

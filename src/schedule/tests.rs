@@ -1,7 +1,7 @@
 use super::*;
 use crate::config::{Config, Merge};
 use crate::document::{Board, Plan, Source};
-use crate::lane::{Approval, Event, Lane, Reading, Run, Turn, Watch, Work, Worker};
+use crate::lane::{Approval, Event, Lane, Reading, Run, Turn, Watch, Work, Worker, send_back};
 
 const SHOP_PLAN: &str = include_str!("../../fixtures/shop/en/docs/plans/2027-01-02-shop.md");
 const PLAN: &str = "docs/plans/p.md";
@@ -207,6 +207,21 @@ fn no_row_goes_on_from_a_lane_that_cannot_be_looked_at() {
     assert_eq!(outcomes(&snapshot)[1], "start");
     snapshot.seen.get_mut("a").unwrap().work = Err("git does not answer".into());
     assert_eq!(outcomes(&snapshot)[1], "waiting: waits for a (P1)");
+}
+
+#[test]
+fn a_row_that_is_rejected_under_a_later_one_keeps_its_rejection_and_takes_no_slot() {
+    let mut snapshot = of(&["a | 1 |", "↳ | 2 |"], &plan(&["– | a | –"; 2]));
+    snapshot.config = Config { max_lanes: 1, ..Config::default() }.into();
+    begin(&mut snapshot);
+    finish(&mut snapshot);
+    begin(&mut snapshot);
+    let events = send_back(&snapshot.runs, &snapshot.runs[0], Event::Rejected("no".into()));
+    for (run, (_, event)) in snapshot.runs.iter_mut().zip(events) {
+        *run = run.apply(event, 1);
+    }
+    assert!(snapshot.runs[0].rejection.is_some() && snapshot.runs[0].is_repair_due());
+    assert_eq!(outcomes(&snapshot)[0], "waiting: its repair lands with P2");
 }
 
 #[test]
