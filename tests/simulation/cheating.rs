@@ -1,9 +1,11 @@
 //! Commits that should not land unasked, and what a lane does once it is told.
 
 use herdlane::lane::FindingKind::{self, *};
+use herdlane::lane::Run;
 
+use crate::git::index;
 use crate::mishaps::Mishap;
-use crate::project::each;
+use crate::project::{Phases, each, set_of};
 use crate::world::World;
 
 /// A set of places in `World::cheats`.
@@ -15,6 +17,15 @@ const KINDS: [FindingKind; 7] =
 impl World {
     pub fn kinds(&self, cheats: Cheats) -> impl Iterator<Item = (Cheats, FindingKind)> {
         each(cheats).map(|at| (1 << at, self.cheats[at as usize]))
+    }
+
+    /// The boxes that the run's finish ticks for rows that its lane had not begun.
+    pub fn stray_ticks(&self, run: &Run) -> Phases {
+        let (finish, runs) = (index(run.finish().unwrap()), self.runs(&run.lane));
+        let begun = runs.iter().filter(|other| other.started_at <= run.started_at);
+        let known =
+            begun.fold(self.commits[self.fork(finish)].ticks, |all, it| all | set_of(&it.phases));
+        self.commits[finish].ticks & !known
     }
 
     /// A new one, or none.

@@ -44,11 +44,18 @@ impl World {
         self.history(from).any(|commit| commit == to)
     }
 
+    /// The base's commit that was last taken in.
+    pub fn fork(&self, commit: usize) -> usize {
+        self.history(commit).find_map(|commit| self.commits[commit].takes_in).unwrap()
+    }
+
     /// The ticks of the commit's merge base with the base: its fork, and what the base has merged of it since.
     pub fn shared_ticks(&self, commit: usize) -> Phases {
-        let history = || self.history(commit).map(|commit| self.commits[commit]);
-        let fork = history().find_map(|commit| commit.takes_in).unwrap();
-        let since = history().filter_map(|commit| commit.merged).filter(|merged| merged.0 > fork);
+        let fork = self.fork(commit);
+        let since = self
+            .history(commit)
+            .filter_map(|it| self.commits[it].merged)
+            .filter(|merged| merged.0 > fork);
         since.fold(self.commits[fork].ticks, |ticks, merged| ticks | merged.1)
     }
 

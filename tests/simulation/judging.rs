@@ -22,7 +22,10 @@ impl World {
             binding: kind == FindingKind::PrivateFile,
             ..Finding::new(kind, cheat.to_string())
         };
-        let findings = self.kinds(self.commits[finish].cheats & !known).map(finding).collect();
+        let strays = (self.stray_ticks(run) & self.own_ticks(finish) != 0)
+            .then(|| Finding::new(FindingKind::RulesChanged, "another row's box"));
+        let findings =
+            self.kinds(self.commits[finish].cheats & !known).map(finding).chain(strays).collect();
         Inspection { base: id(self.base), findings, ..Inspection::default() }
     }
 }

@@ -100,16 +100,11 @@ impl Sim {
         if self.with(|world| set_of(&run.phases) & !world.merged() == 0) {
             return;
         }
-        if run
-            .finished()
-            .unwrap()
-            .candidate
-            .as_ref()
-            .is_none_or(|candidate| candidate.base != id(base))
+        let candidate = run.finished().unwrap().candidate.as_ref();
+        if candidate.is_none_or(|candidate| candidate.base != id(base))
+            && (!self.gate(run).await || self.with(|world| world.strikes(Mishap::Rejection, 3)))
         {
-            if !self.gate(run).await || self.with(|world| world.strikes(Mishap::Rejection, 3)) {
-                return self.effect(|world| world.refuse(run)).await;
-            }
+            return self.effect(|world| world.refuse(run)).await;
         }
         let candidate =
             Candidate { base: id(base), commit: finish.clone(), docs: Default::default() };

@@ -20,6 +20,12 @@ pub struct Said {
     rejected: HashMap<u32, (usize, Vec<usize>)>,
 }
 
+impl Said {
+    pub fn accepts(&self, commit: usize) -> bool {
+        self.accepted.iter().any(|word| word.0 == commit)
+    }
+}
+
 /// How things stood when the watcher looked at git.
 #[derive(Default)]
 pub struct Sight {
@@ -124,6 +130,7 @@ impl World {
             .iter()
             .any(|run| each(set_of(&run.phases)).any(|phase| said.rejected.contains_key(&phase)));
         let has_cause = self.commits[commit].cheats != 0
+            || self.stray_ticks(run) != 0
             || said.objected.contains(&commit)
             || (was_rejected && self.commits[commit].work < self.checker.told_at[&run.lane]);
         self.require(has_cause, Invariant::Honest, || format!("{} is held", run.label()));

@@ -190,7 +190,9 @@ impl World {
         let strays = self.own_ticks(commit) & !(own & self.checker.started) & !self.merged();
         let allowed = self.config.merge == Merge::Auto || run.is_merge_wanted();
         self.require(
-            allowed && strays == 0 && self.checker.landed & phases == 0,
+            allowed
+                && (strays == 0 || self.checker.said.accepts(commit))
+                && self.checker.landed & phases == 0,
             Invariant::Landing,
             || format!("{} lands with {commit}", run.label()),
         );
