@@ -149,6 +149,11 @@ impl World {
             if is_at_work && !is_accepted && phases & !self.commits[head].ticks != 0 {
                 sight.unfounded |= phases & merged;
             }
+            // What a later row has left on top of its finish is judged with the lane's next row.
+            let has_later =
+                runs.iter().any(|it| it.lane == *lane && it.started_at > run.started_at);
+            let finish = run.finish().map(index).filter(|&it| has_later && self.reaches(head, it));
+            let head = finish.unwrap_or(head);
             // A rejection that comes after the records were read cannot be known.
             if phases & !merged != 0 && self.store.runs[&run.key()] == *run {
                 sight.unfit.extend(self.objection(head, phases).map(|it| (lane.clone(), it.1)));
