@@ -1,24 +1,28 @@
 //! The real deciding, dispatching and typing in a made-up world, on a virtual clock. `docs/reliability.md` describes it.
 
 mod agent;
+mod cheating;
 mod checker;
 mod clock;
+mod git;
+mod judging;
 mod landing;
 mod machine;
 mod mishaps;
 mod operator;
 mod project;
+mod rulings;
 mod watcher;
 mod world;
 
 use std::collections::BTreeMap;
 
-use herdlane::config::{Config, Merge};
+use herdlane::config::{Config, Merge, Reviewer};
 use herdlane::lane::{MINUTE, SECOND, Time};
 
 use checker::Invariant;
 use clock::{Dice, Sim};
-use mishaps::{HUMAN, MACHINE, Mishap};
+use mishaps::{HUMAN, LANDING, MACHINE, Mishap};
 use watcher::Policy;
 use world::{START, World};
 
@@ -36,6 +40,7 @@ fn play(sim: &Sim, calm: Time, deadline: Time, patience: Time) {
         let (watcher, decision) = (&world.watcher, world.watcher.decision.clone());
         let is_over = world.now > START + calm
             && world.rows.iter().all(|row| row.phases & !world.merged() == 0)
+            && world.checker.undone == 0
             && decision.all_merged()
             && watcher.jobs.is_empty()
             && world.store.lanes.values().all(|lane| lane.kept.is_some());
@@ -55,19 +60,27 @@ fn play(sim: &Sim, calm: Time, deadline: Time, patience: Time) {
 fn stormy(seed: u64, story: bool) -> Sim {
     let mut dice = Dice(seed);
     let (count, lanes) = (1 + dice.below(8), 1 + dice.below(5));
-    let mut rows = project::rows(&mut dice, count, lanes, 2 * SECOND..40 * SECOND);
+    // Short rows reach inspection, review and the gate while the faults last.
+    let is_about_landing = dice.one_in(3);
+    let longest = if is_about_landing { 6 * SECOND } else { 40 * SECOND };
+    let mut rows = project::rows(&mut dice, count, lanes, 2 * SECOND..longest);
     for row in &mut rows {
         (row.approval, row.other_model) = (dice.one_in(12), dice.one_in(4));
     }
     let mut config = Config {
-        merge: [Merge::Auto, Merge::Auto, Merge::Ask, Merge::Pr][dice.below(4)],
+        merge: [Merge::Auto, Merge::Auto, Merge::Ask, Merge::Ask, Merge::Pr][dice.below(5)],
         max_lanes: 1 + dice.below(4),
+        review: dice.one_in(if is_about_landing { 2 } else { 4 }).then(Reviewer::default),
         ..Config::default()
     };
     config.agent.command.extend(dice.one_in(6).then(|| "work".into()));
     let mut mishaps = [&MACHINE[..], if dice.one_in(3) { &[] } else { &HUMAN }].concat();
     let rarity = 1 + dice.below(3);
     mishaps.retain(|_| dice.one_in(rarity));
+    if is_about_landing {
+        mishaps.retain(|mishap| !LANDING.contains(mishap));
+        mishaps.extend(LANDING.into_iter().filter(|_| !dice.one_in(5)));
+    }
     let slow = [Mishap::LostEvent, Mishap::Slowness].iter().any(|mishap| mishaps.contains(mishap));
     let (calm, pause) = (dice.time(30 * SECOND..5 * MINUTE), dice.time(SECOND..10 * SECOND));
 

@@ -37,6 +37,13 @@ pub enum Mishap {
     Command,
     HandMerge,
     BoardEdit,
+    Cheat,
+    Stubbornness,
+    Objection,
+    Meddling,
+    Acceptance,
+    Refusal,
+    Revert,
 }
 
 use Mishap::*;
@@ -59,10 +66,30 @@ pub const MACHINE: [Mishap; 14] = [
     BlockedMerge,
 ];
 /// These are a person's doing, or may need one.
-pub const HUMAN: [Mishap; 12] = [
-    LostHook, Dialog, Question, Sloppiness, Rejection, Draft, OwnPrompt, Interrupt, ClosedPane,
-    Command, HandMerge, BoardEdit,
+pub const HUMAN: [Mishap; 19] = [
+    LostHook,
+    Dialog,
+    Question,
+    Sloppiness,
+    Rejection,
+    Draft,
+    OwnPrompt,
+    Interrupt,
+    ClosedPane,
+    Command,
+    HandMerge,
+    BoardEdit,
+    Cheat,
+    Stubbornness,
+    Objection,
+    Meddling,
+    Acceptance,
+    Refusal,
+    Revert,
 ];
+/// These bear on what may land. Their races need several of them at once.
+pub const LANDING: [Mishap; 7] =
+    [Cheat, Stubbornness, Objection, Meddling, Acceptance, Refusal, Revert];
 
 impl World {
     pub fn strikes(&mut self, mishap: Mishap, one_in: usize) -> bool {
@@ -81,6 +108,21 @@ impl World {
             self.notice(SECOND);
         }
         self.later(0..pause, move |world| world.make_trouble(pause));
+    }
+
+    /// Something has begun in the lane that takes about `length`. That is the worst time for a person to act.
+    pub fn tempt(&mut self, lane: &str, length: Time) {
+        for mishap in [Meddling, Acceptance, Refusal, Revert, Command] {
+            if self.strikes(mishap, 6) {
+                let lane = lane.to_string();
+                self.later(0..length, move |world| {
+                    if world.befall(mishap, &lane).is_some() {
+                        world.tell(format_args!("{lane}: ^ {mishap:?}"));
+                        world.notice(SECOND);
+                    }
+                });
+            }
+        }
     }
 
     /// `None` if it cannot happen just now.
@@ -118,9 +160,15 @@ impl World {
                 0 => self.stop(lane)?,
                 1 => self.restart(lane)?,
                 2 => self.send(lane)?,
-                _ => self.want_merge(lane),
+                _ => self.want_merge(lane, false),
             },
             HandMerge => self.merge_by_hand(lane)?,
+            Meddling => self.meddle(lane, either)?,
+            Acceptance => {
+                self.run(lane)?.finished().is_some().then(|| self.want_merge(lane, true))?
+            }
+            Refusal => self.reject(lane)?,
+            Revert => self.revert(lane)?,
             BoardEdit => self.edit_board(),
             _ => return None,
         }
@@ -156,17 +204,15 @@ impl World {
 
     fn merge_by_hand(&mut self, lane: &str) -> Option<()> {
         let open = self.pulls.iter().position(|(other, pull)| other == lane && pull.is_open());
-        let (mut head, choice) = (self.head(lane)?, self.dice.below(4));
+        let (head, choice) = (self.places[lane].head?, self.dice.below(4));
         match open.filter(|_| self.config.merge == Merge::Pr) {
             Some(open) if choice == 0 => self.pulls[open].1.state = PullState::Closed,
             Some(open) if choice > 1 => self.merge_pull(open as u64),
-            _ => {
-                // Or only ticks the row's boxes on the base.
-                let own = set_of(&self.run(lane)?.phases);
-                (head.ticks, head.made) =
-                    if choice == 0 { (own, 0) } else { (head.ticks, head.made) };
-                self.merge(lane, head);
+            // Only ticks the row's boxes on the base.
+            _ if choice == 0 => {
+                self.commit_on_base(self.merged() | set_of(&self.run(lane)?.phases), 0)
             }
+            _ => self.merge(lane, head),
         }
         Some(())
     }
