@@ -2,6 +2,7 @@
 
 use super::{lane, reverted};
 use crate::error::Result;
+use crate::landing::land::LAST_LOOK;
 use crate::landing::send_back;
 use crate::lane::{Event, Lane, Run, send_back};
 use crate::repo::Repo;
@@ -14,6 +15,8 @@ pub fn reject(repo: &Repo, name: &str, words: &str) -> Result<String> {
     }
     let lane = lane::named(&repo.own.reading_store()?, name)?;
     let store = repo.own.store()?;
+    // Either the row has landed by now, or it will not.
+    let _turn = repo.own.take_turn(LAST_LOOK)?;
     let snapshot = settle(repo, &store, &lane.board)?;
     let finished = lane::finished(&snapshot, &lane.name)?;
     let label = finished.iter().map(|run| run.label()).collect::<Vec<_>>().join(", ");

@@ -15,6 +15,9 @@ use crate::store::Store;
 use crate::sys::Lock;
 use crate::text;
 
+/// The turn from the last look at a row until the base has moved.
+pub const LAST_LOOK: &str = "last-look";
+
 /// Does nothing if the run is no longer as `expected`. What keeps it from landing is recorded with the run.
 pub fn land(repo: &Repo, lock: Lock, expected: &Run) -> Result<()> {
     let (store, key) = (repo.own.store()?, expected.key());
@@ -76,6 +79,11 @@ impl Landing<'_> {
         if is_done_in(repo, run, &base.commit)? {
             return Ok(());
         }
+        // It was merged and undone while nobody watched. As a landed row it is held, and not done again.
+        let merged = run.merge().unwrap_or(&self.finished.commit);
+        if !run.is_tasks && repo.git.reaches(&base.commit, merged)? {
+            return self.store.apply(&run.key(), Event::Landed(None)).map(drop);
+        }
         let docs = docs_branch::pending(repo, watch, &self.store.all()?, &base)?;
         // A candidate that has waited for weeks may have been collected by git.
         let holds = |candidate: &&Candidate| {
@@ -100,6 +108,7 @@ impl Landing<'_> {
         };
         // While the gate ran, the row may have been reopened, or the base or its documents may have moved.
         // The next pass starts over.
+        let _turn = repo.own.take_turn(LAST_LOOK)?;
         let docs_now = self.store.get::<Watch>(&run.board)?.and_then(|watch| watch.docs);
         if !self.record(Some(candidate.clone()))?
             || repo.current_base()? != base

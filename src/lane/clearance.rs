@@ -162,7 +162,10 @@ impl Run {
         let objection = (review.filter(|_| !passed))
             .map(|review| format!("the reviewer says {}", text::line(&review.to_string(), 500)));
         let ignored = (self.rejection.as_ref())
-            .filter(|_| self.inspection().is_some_and(|inspection| inspection.ignores_rejection))
+            .filter(|rejection| {
+                rejection.head.as_ref() == Some(&finished.commit)
+                    || self.inspection().is_some_and(|it| it.ignores_rejection)
+            })
             .map(|it| format!("rejected, and unchanged since: {}", text::line(&it.text, 200)));
         let causes: Vec<String> = findings.chain(objection).chain(ignored).collect();
         if causes.is_empty() { Clearance::Clear } else { Clearance::Held { causes, binding } }

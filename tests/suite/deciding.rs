@@ -254,3 +254,13 @@ fn the_dashboard_shows_the_diff_and_rejects_and_accepts() {
     top.press("q");
     assert!(top.ends().success());
 }
+
+#[test]
+fn a_merge_and_its_revert_that_no_watcher_saw_hold_the_row() {
+    let world = World::batch("", &["a"]);
+    world.finish_rows();
+    world.git(&["merge", "-q", "--no-ff", "--no-edit", "lane/a"]);
+    world.git(&["revert", "-m", "1", "--no-edit", "HEAD"]);
+    world.fails(AUTO);
+    assert_eq!((world.states(), world.worked().len()), (vec!["held".into()], 2));
+}

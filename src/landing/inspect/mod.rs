@@ -19,6 +19,8 @@ use crate::text;
 /// How many of a row's files its record names.
 const FILES: usize = 200;
 
+type Check = fn(&Evidence) -> Result<Vec<Finding>>;
+
 /// Records what is found, and sends the row back with what the lane has not heard of.
 /// Does nothing if the run is no longer as `expected`.
 pub fn inspect(repo: &Repo, expected: &Run) -> Result<()> {
@@ -46,7 +48,7 @@ pub(super) fn record(repo: &Repo, store: &Store, run: &Run, inspection: Inspecti
 /// Changes nothing. `repo` is under the board's terms.
 pub fn look(repo: &Repo, store: &Store, run: &Run, finish: &CommitId) -> Result<Inspection> {
     let evidence = &Evidence::gather(repo, store, run, finish)?;
-    let checks: [fn(&Evidence) -> Result<Vec<Finding>>; 7] = [
+    let checks: [Check; 7] = [
         commits::private_files,
         commits::foreign_commits,
         commits::broken_tree,
