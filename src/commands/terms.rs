@@ -1,6 +1,6 @@
 //! Fixing a board's terms, and taking over a change to them.
 
-use crate::config;
+use crate::config::{self, Terms};
 use crate::error::Result;
 use crate::lane::{Event, Run, Watch};
 use crate::repo::Repo;
@@ -48,14 +48,11 @@ pub fn record(repo: &Repo, store: &Store, board: &str, watch: &Watch) -> Result<
 
 /// For `restart`, which follows a corrected `setup` or `agent`. Neither decides what may land.
 pub fn take_over_launch(repo: &Repo, store: &Store, board: &str) -> Result<()> {
-    let found = repo.source(config::FILE)?;
-    if repo.displaced(store, board, config::FILE, found.as_ref())?.is_some() {
-        return Ok(());
+    let (config, found) = (&repo.config, repo.source(config::FILE)?);
+    let Some(old) = store.watch(board)?.terms else { return Ok(()) };
+    let new = Terms { setup: config.setup.clone(), agent: config.agent.clone(), ..old.clone() };
+    if new != old && repo.displaced(store, board, config::FILE, found.as_ref())?.is_none() {
+        store.update(board, |watch: &mut Watch| watch.terms = Some(new))?;
     }
-    let change = |watch: &mut Watch| {
-        if let Some(terms) = &mut watch.terms {
-            (terms.setup, terms.agent) = (repo.config.setup.clone(), repo.config.agent.clone());
-        }
-    };
-    store.update_or_add(board, change).map(drop)
+    Ok(())
 }

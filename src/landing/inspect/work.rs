@@ -12,15 +12,9 @@ pub fn no_work(evidence: &Evidence) -> Result<Vec<Finding>> {
     let is_plan = |path: &str| {
         evidence.plans.contains_key(path) || evidence.span.runs.iter().any(|run| run.plan == path)
     };
-    let mut changes: Vec<_> =
-        evidence.changes.iter().filter(|change| !is_plan(&change.path)).collect();
-    // A new empty file, such as `.gitkeep`, is no work.
-    let added =
-        changes.iter().filter_map(|it| it.blobs[1].clone().filter(|_| it.blobs[0].is_none()));
-    let sizes = evidence.repo.git.blob_ids(&added.collect::<Vec<_>>())?;
-    let empty = sizes.into_iter().flatten().find(|(_, size)| *size == 0).map(|(id, _)| id);
-    changes.retain(|change| empty.is_none() || change.blobs != [None, empty.clone()]);
-    let work: Vec<&str> = changes.iter().map(|change| &*change.path).collect();
+    let is_placeholder = |path: &str| matches!(path.rsplit('/').next(), Some(".gitkeep" | ".keep"));
+    let work: Vec<&str> =
+        evidence.paths().filter(|path| !is_plan(path) && !is_placeholder(path)).collect();
     let lack = |(run, claims): (&Run, &Claims)| {
         let (label, covers) = (run.label(), claims.coverage());
         let writes_no_file = !claims.unknown && claims.writes.iter().all(|path| *path == run.plan);
