@@ -47,14 +47,14 @@ fn foreign(
         known.iter().copied().chain(tips.iter().map(String::as_str)).collect();
     let mut since_start = older.clone();
     since_start.extend(run.fork.as_deref());
-    // A lane whose record was lost goes on from its own earlier work, which its ticks show.
-    if let Some(fork) = &run.fork
+    // A worktree that was adopted is meant to be built on, and so is a lane's own earlier work, which its ticks show.
+    let Lane { branch: own, made, .. } = store.existing(&*run.lane)?;
+    if let Some(fork) = run.fork.as_ref().filter(|_| made)
         && !git.written(fork, &older)?.contains(&run.plan)
     {
         older.push(fork);
     }
     let (lanes, users) = (store.all::<Lane>()?, git.current_branch()?);
-    let own = store.existing::<Lane>(&*run.lane)?.branch;
     let others = lanes.iter().map(|lane| &*lane.branch).chain(users.as_deref());
     let mut elsewhere = git.made_on(&others.filter(|branch| *branch != own).collect::<Vec<_>>())?;
     elsewhere.extend(git.borrowed(finish, &since_start, &own, run.started_at / SECOND)?);

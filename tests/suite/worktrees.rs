@@ -20,7 +20,7 @@ fn chmod(path: impl AsRef<Path>, mode: u32) {
 
 /// The worker of lane `a` commits only its own files.
 fn commit_selectively(world: &World) {
-    let git = r#"git() { if [ "$1" = add ]; then command git add a.txt docs; else command git "$@"; fi; }"#;
+    let git = r#"git() { if [ "$1" = add ]; then command git add a.txt docs part?; else command git "$@"; fi; }"#;
     world.before_work("a", git);
 }
 
@@ -82,7 +82,7 @@ fn copies_are_ignored_for_as_long_as_a_worktree_has_them() {
         world.finish_rows();
         assert_eq!(
             world.git(&["diff", "--name-only", "main", "lane/b"]),
-            format!(".gitignore\nb.txt\n{PLAN}")
+            format!(".gitignore\nb.txt\n{PLAN}\npart2/work")
         );
         let lines = fs::read(world.repo.join(EXCLUDE)).unwrap();
         assert!(lines.iter().filter(|&&byte| byte == b'\n').count() < 30);
@@ -134,7 +134,10 @@ fn the_users_hooks_run_in_a_lane_wherever_a_relative_path_finds_them() {
         world.fails(RUN);
         assert_eq!(world.states(), ["merged", "failed"], "{folder}");
         assert_has(&world.status()["rows"][1]["reason"], "no b here");
-        assert_eq!(world.git(&["diff", "--name-only", "HEAD~", "HEAD"]), format!("a.txt\n{PLAN}"));
+        assert_eq!(
+            world.git(&["diff", "--name-only", "HEAD~", "HEAD"]),
+            format!("a.txt\n{PLAN}\npart1/work")
+        );
         assert!(!world.lane("a").exists() && !world.read(".git/config").contains("lane/a"));
         assert_eq!(world.git(&["config", "core.hooksPath"]), folder);
     }
@@ -156,7 +159,10 @@ fn with_messy_setup(config: &str, rows: &[&str]) -> World {
 fn what_setup_changes_neither_stalls_a_row_nor_lands_nor_keeps_the_lane() {
     let world = with_messy_setup("merge: auto\ngate: ['true']\n", &["a"]);
     world.succeeds(RUN);
-    assert_eq!(world.git(&["diff", "--name-only", "HEAD~", "HEAD"]), format!("a.txt\n{PLAN}"));
+    assert_eq!(
+        world.git(&["diff", "--name-only", "HEAD~", "HEAD"]),
+        format!("a.txt\n{PLAN}\npart1/work")
+    );
     world.assert_no_lanes();
 }
 
