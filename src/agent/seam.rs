@@ -10,7 +10,7 @@ use super::setup::Setup;
 use crate::diagnosis::Diagnoses;
 use crate::document::tasks::Routing;
 use crate::error::Result;
-use crate::lane::{Signal, Time, Usage};
+use crate::lane::{Signal, Time, Trace, Usage};
 
 /// The defaults are those of a program that only reads its input and exits.
 pub trait Agent {
@@ -44,6 +44,11 @@ pub trait Agent {
 
     /// Adds what a chat has used since it was last counted.
     fn count(&self, _usage: &mut Usage) {}
+
+    /// How a chat ends, by the agent's own files.
+    fn trace(&self, _session: &str) -> Trace {
+        Trace::default()
+    }
 
     /// For work in this folder. `None` if any name will do.
     fn profiles(&self, _folder: &Path) -> Result<Option<Profiles>> {

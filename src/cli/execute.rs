@@ -11,7 +11,7 @@ use super::open::{open, open_as_operator};
 use super::{
     boards, diagnostics, doctor, env, handover, init, look, out, plans, plugin, run, tasks, top,
 };
-use crate::commands::{approve, clean, diff, merge, reject, restart, send};
+use crate::commands::{approve, ask, clean, diff, merge, reject, restart, send};
 use crate::config::Config;
 use crate::error::Result;
 use crate::repo::{Env, Folder, Repo};
@@ -77,6 +77,7 @@ fn execute(command: Command, env: Env) -> Result<u8> {
         Command::Wait(args) => return look::wait(open(env)?, &args),
         Command::Log(args) => look::log(&open(env)?, &args)?,
         Command::Brief { lane, json } => look::brief(Repo::discover(env)?, lane.as_deref(), json)?,
+        Command::Ask { text } => out::line(ask::ask(&Repo::discover(env)?, &text.join(" "))?),
         Command::Send { lane, text } => {
             out::line(send::send(&open_as_operator(env, "send")?, &lane, &text.join(" "))?)
         }

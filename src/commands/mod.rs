@@ -1,6 +1,7 @@
 //! What each command does.
 
 pub mod approve;
+pub mod ask;
 pub mod brief;
 pub mod check;
 pub mod clean;

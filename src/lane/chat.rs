@@ -179,21 +179,6 @@ impl Chat {
             until: self.retry_at().filter(|&until| now < until)?,
         })
     }
-
-    /// The last paragraph, if it asks something.
-    pub fn closing_question(&self) -> Option<&str> {
-        let mut paragraphs = self.last_message.trim().rsplit("\n\n");
-        let asks = |paragraph: &&str| {
-            paragraph
-                .split_whitespace()
-                .any(|word| word.trim_end_matches(['*', '_', ')', '"']).ends_with(['?', '？']))
-        };
-        let last = paragraphs.next()?;
-        // A question is often followed by its options.
-        let is_list =
-            last.starts_with(['-', '*']) || last.starts_with(|c: char| c.is_ascii_digit());
-        Some(last).filter(asks).or_else(|| paragraphs.next().filter(|_| is_list).filter(asks))
-    }
 }
 
 /// What one chat has used. Summed per lane.
@@ -278,19 +263,5 @@ mod tests {
         assert_eq!(after(Fault::Limit { resets: Some(900 * MINUTE) }, 1), Some(60 * MINUTE));
         assert_eq!(after(Fault::Limit { resets: Some(-5) }, 2), Some(MINUTE));
         assert_eq!(after(Fault::Other, 1), None);
-    }
-
-    #[test]
-    fn only_a_closing_question_counts() {
-        let question = |text: &str| {
-            Chat { last_message: text.into(), ..Chat::default() }
-                .closing_question()
-                .map(String::from)
-        };
-        assert_eq!(
-            question("Done.\n\n**Which db?**\n\n1. pg\n2. sqlite").as_deref(),
-            Some("**Which db?**")
-        );
-        assert_eq!(question("Why did it fail?\n\nA typo in `a?.b`, fixed."), None);
     }
 }

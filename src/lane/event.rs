@@ -1,7 +1,7 @@
 //! All that can happen to a run, and the one function that says what becomes of it.
 
 use super::run::*;
-use super::{FindingKind, Inspection, Limit, Rejection, Review, SECOND, Time};
+use super::{FindingKind, Inspection, Limit, Question, Rejection, Review, SECOND, Time};
 use crate::commit::CommitId;
 use crate::pull::{PullRequest, Submission};
 
@@ -28,6 +28,9 @@ pub enum Event {
     /// With the start of the turn.
     Interrupted(Time),
     Finished(CommitId),
+    Asked(String),
+    /// A person has prompted the agent in its pane since it asked.
+    Answered,
 
     // Delivering a prompt.
     /// The lane has taken in the base, or else gets the feedback.
@@ -132,6 +135,9 @@ impl Run {
         if event.reopens() && self.finished().is_some() {
             run.stage = Stage::default();
         }
+        if run.open().is_some() {
+            run.prompts = event.prompts_after(self.prompts);
+        }
         // Later than every earlier prompt, even within one millisecond.
         let at = now.max(self.told_at + 1).max(self.prompt().map_or(0, |prompt| prompt.at + 1));
         let prompt = |purpose, delay| {
@@ -158,6 +164,10 @@ impl Run {
             }
             (Stage::Open(open), Event::DropPrompt) => open.prompt = None,
             (Stage::Open(open), Event::Interrupted(turn)) => open.interrupted = Some(turn),
+            (Stage::Open(open), Event::Asked(text)) => {
+                open.question = Some(Question { text, at: now })
+            }
+            (Stage::Open(open), Event::Answered) => open.question = None,
             (Stage::Open(_), Event::Finished(commit)) => {
                 if let Some(rejection) = &mut run.rejection {
                     rejection.answered |=
@@ -213,13 +223,19 @@ impl Run {
                 };
                 (open.prompt, open.tries) = (prompt(purpose, 0), Tries::default());
                 (open.repair_due, run.halt, run.repairs) = (false, None, 0);
+                open.question = None;
                 run.model = model.unwrap_or(run.model);
             }
             (_, Event::MessageKept(message)) => run.message = message,
             (Stage::Open(open), Event::MessageTyped(at)) => {
+                open.question.take_if(|question| question.at < at);
                 (open.tries, run.halt, run.told_at) = (Tries::default(), None, run.told_at.max(at))
             }
-            (Stage::Open(open), Event::MessageQueued(message)) => {
+            (Stage::Open(open), Event::MessageQueued(mut message)) => {
+                // The next run does not remember what this one asked.
+                if let Some(Question { text, .. }) = open.question.take() {
+                    message = format!("You asked: {text}\n\nThe reply: {message}");
+                }
                 (open.tries, open.repair_due) = (Tries::default(), true);
                 (run.halt, run.message) = (None, Some(joined(run.message.as_deref(), message)));
             }
@@ -323,6 +339,18 @@ impl Run {
 }
 
 impl Event {
+    fn prompts_after(&self, before: u32) -> u32 {
+        match self {
+            Self::Nudge(_) | Self::HandOver { .. } => before + 1,
+            Self::Resume { purpose, .. } => before + u32::from(*purpose != Purpose::Relaunch),
+            Self::Restarted(_)
+            | Self::MessageTyped(_)
+            | Self::MessageQueued(_)
+            | Self::Rejected(_) => 0,
+            _ => before,
+        }
+    }
+
     /// Whether it gives a finished row back to its worker.
     fn reopens(&self) -> bool {
         matches!(

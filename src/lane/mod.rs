@@ -8,6 +8,7 @@ mod delivery;
 mod event;
 mod keys;
 mod pane;
+mod question;
 mod records;
 mod run;
 mod sending_back;
@@ -15,6 +16,7 @@ mod state;
 mod supervise;
 mod tasks;
 mod timing;
+mod trace;
 mod verdict;
 
 pub use chat::{Chat, Failure, Fault, Limit, Signal, Usage};
@@ -25,6 +27,7 @@ pub use delivery::{Delivery, START, Situation};
 pub use event::{Attempt, Event, joined};
 pub use keys::{ChatKey, RunKey, UsageKey};
 pub use pane::{Input, Look, Obstacle, Reading, Turn};
+pub use question::{Question, closing_question};
 pub use records::*;
 pub use run::*;
 pub use sending_back::{Events, after_inspection, after_review, send_back};
@@ -32,6 +35,7 @@ pub use state::{Place, Reason, State};
 pub use supervise::{Live, Worker};
 pub use tasks::{Reservation, TaskOutcome, TaskReport, TaskRun, TrackerNote};
 pub use timing::{Spend, Timings};
+pub use trace::Trace;
 pub use verdict::{Step, Verdict};
 
 /// Milliseconds since 1970.

@@ -72,10 +72,13 @@ pub enum WorkerKind {
     Command,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Exit {
     pub code: i32,
     pub last_words: String,
+    /// What a headless agent's last message asks.
+    #[serde(default)]
+    pub question: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Claims, FindingKind, Inspection, Limit, Rejection, Review, RunKey, Time};
+use super::{Claims, FindingKind, Inspection, Limit, Question, Rejection, Review, RunKey, Time};
 use crate::commit::CommitId;
 use crate::document::PhaseId;
 use crate::pull::Submission;
@@ -30,6 +30,8 @@ pub struct Run {
     /// Set while no worker is to be started or prompted.
     pub halt: Option<Halt>,
     pub repairs: u32,
+    /// Nudges, resumes and hand-overs since a person last moved it on, whatever it has committed.
+    pub prompts: u32,
     /// The kinds of finding that the lane has been sent back for.
     pub told: Vec<FindingKind>,
     pub review: Option<Review>,
@@ -69,6 +71,7 @@ pub struct Open {
     pub note: Option<String>,
     /// When the turn began that a person interrupted.
     pub interrupted: Option<Time>,
+    pub question: Option<Question>,
     pub tries: Tries,
 }
 
@@ -239,6 +242,10 @@ impl Run {
 
     pub fn note(&self) -> Option<&str> {
         self.open()?.note.as_deref()
+    }
+
+    pub fn question(&self) -> Option<&str> {
+        self.open()?.question.as_ref().map(|question| question.text.as_str())
     }
 
     pub fn is_repair_due(&self) -> bool {

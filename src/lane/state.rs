@@ -65,6 +65,8 @@ pub enum Reason {
     /// Something that passes by itself.
     Busy(String),
     Question(String),
+    /// A batch worker has asked this, and has exited.
+    LeftQuestion(String),
     Obstacle(Obstacle),
     /// The turn is over, the row is not, and nudging has been given up.
     Stalled {
@@ -135,7 +137,9 @@ impl fmt::Display for Reason {
             Self::NoSlot { max } => write!(f, "no free slot (max_lanes: {max})"),
             Self::Limit(limit) => write!(f, "usage limit: {}", text::line(&limit.message, 200)),
             Self::Busy(what) | Self::Gone(what) | Self::Failed(what) => f.write_str(what),
-            Self::Question(question) => f.write_str(&text::line(question, 500)),
+            Self::Question(question) | Self::LeftQuestion(question) => {
+                f.write_str(&text::line(question, 500))
+            }
             Self::Obstacle(obstacle) => write!(f, "{obstacle}"),
             Self::Stalled { lack, last_message: said }
             | Self::Exited { lack, last_words: said }
@@ -198,7 +202,7 @@ impl Reason {
             Self::Question(_) => format!("answer in the pane, or {send}"),
             Self::Obstacle(Obstacle::Draft) => "send or delete the draft in the pane".into(),
             Self::Obstacle(_) => "answer or close it in the pane".into(),
-            Self::Stalled { .. } | Self::Interrupted => send,
+            Self::LeftQuestion(_) | Self::Stalled { .. } | Self::Interrupted => send,
             Self::Exited { .. } | Self::Gone(_) | Self::Stopped(_) | Self::Failed(_) => restart,
             Self::CannotLook(_) => "see that herdr runs and the worktree is there".into(),
             Self::Pull { next, .. } | Self::NoForge { next, .. } => return next.clone(),

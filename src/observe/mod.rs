@@ -3,6 +3,7 @@
 mod documents;
 mod observer;
 mod reverts;
+mod trace;
 mod work;
 
 pub use observer::{Depth, Observer};

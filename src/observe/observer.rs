@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::documents::{DocumentCache, Documents};
 use super::reverts::Reverts;
+use super::trace;
 use super::work::{Request, WorkCache};
 use crate::error::Result;
 use crate::lane::{Chat, Lane, Run, Watch, Worker};
@@ -124,7 +125,10 @@ impl Observer {
             // A lane that was recorded after its locks were tried is being started.
             let job = locks.remove(&lane.name).map_or(Some(String::new()), |locks| locks.0);
             let job = job.map(|doing| Job { doing: Some(doing).filter(|doing| !doing.is_empty()) });
-            (lane.name.clone(), Seen { job, worker, chat: chats.remove(&lane.name), work })
+            let chat = chats.remove(&lane.name);
+            let run = live().rfind(|run| run.lane == lane.name);
+            let trace = run.map(|run| trace::look(&repo, run, &worker, chat.as_ref()));
+            (lane.name.clone(), Seen { job, worker, chat, trace: trace.unwrap_or_default(), work })
         });
         let seen = seen.collect();
         let snapshot = Snapshot {

@@ -184,6 +184,7 @@ impl<'a> Facts<'a> {
                 lane,
                 worker: &seen.worker,
                 chat: seen.chat.as_ref(),
+                trace: &seen.trace,
                 work: &seen.work,
                 trespasses: &|work| self.trespasses(&run.lane, work),
                 limit: self.limit.as_ref(),
@@ -282,7 +283,13 @@ pub fn decide(snapshot: &Snapshot) -> Decision {
     let has_worker = |verdict: &Verdict| {
         !matches!(
             verdict.reason,
-            Some(Reason::Exited { .. } | Reason::Gone(_) | Reason::Stopped(_) | Reason::Failed(_))
+            Some(
+                Reason::LeftQuestion(_)
+                    | Reason::Exited { .. }
+                    | Reason::Gone(_)
+                    | Reason::Stopped(_)
+                    | Reason::Failed(_)
+            )
         )
     };
     let working = rows.iter().zip(&verdicts).filter(|(entry, verdict)| {

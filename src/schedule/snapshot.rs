@@ -7,7 +7,7 @@ use super::{Graph, Plans};
 use crate::commit::CommitId;
 use crate::config::{Config, FILE};
 use crate::document::{Board, PhaseId, Plan};
-use crate::lane::{Approval, Chat, Clearance, Lane, Run, RunKey, Time, Watch, Work, Worker};
+use crate::lane::{Approval, Chat, Clearance, Lane, Run, RunKey, Time, Trace, Watch, Work, Worker};
 
 /// Board, plans, git, herdr and the store at one moment.
 #[derive(Clone, Debug)]
@@ -57,6 +57,7 @@ pub struct Seen {
     pub job: Option<Job>,
     pub worker: Worker,
     pub chat: Option<Chat>,
+    pub trace: Trace,
     pub work: Result<Work, String>,
 }
 

@@ -90,6 +90,7 @@ fn begin(snapshot: &mut Snapshot) {
             job: None,
             worker: Worker::Agent { reading, restarted: false },
             chat: None,
+            trace: Default::default(),
             work: Ok(Work::default()),
         };
         snapshot.seen.insert(run.lane.clone(), seen);

@@ -10,7 +10,7 @@ use super::{brief, tasks};
 use crate::agent::{Assignment, Ending};
 use crate::document::tasks::Routing;
 use crate::error::{Error, Result};
-use crate::lane::{Event, Exit, Halt, Lane, Run, Time};
+use crate::lane::{Event, Exit, Halt, Lane, Run, Time, closing_question};
 use crate::repo::Repo;
 use crate::store::Store;
 use crate::sys::{self, Lock};
@@ -36,8 +36,11 @@ pub fn work(repo: &Repo, name: &str, prompt: Time) -> Result<i32> {
     if !ours {
         return Err(stale());
     }
-    let exit = execute(&repo.under(&watch), &store, &lane, &run)
-        .unwrap_or_else(|error| Exit { code: 127, last_words: error.to_string() });
+    let exit = execute(&repo.under(&watch), &store, &lane, &run).unwrap_or_else(|error| Exit {
+        code: 127,
+        last_words: error.to_string(),
+        question: None,
+    });
     store.update(name, |lane: &mut Lane| {
         lane.launch.iter_mut().for_each(|launch| launch.exit = Some(exit.clone()))
     })?;
@@ -87,5 +90,10 @@ fn execute(repo: &Repo, store: &Store, lane: &Lane, run: &Run) -> Result<Exit> {
     ended.record(store, run)?;
     let words = ended.ending.as_ref().map(Ending::words).inspect(|words| log.line(words));
     let said = format!("{}\n{}", ended.output, words.unwrap_or_default());
-    Ok(Exit { code: ended.code, last_words: text::tail(&said, 8) })
+    let question = ended.ending.as_ref().and_then(|turn| closing_question(&turn.answer));
+    Ok(Exit {
+        code: ended.code,
+        last_words: text::tail(&said, 8),
+        question: question.map(Into::into),
+    })
 }

@@ -32,7 +32,7 @@ pub fn text(repo: &Repo, lane: &Lane, run: &Run) -> Result<String> {
         "supplements": supplements(repo, lane)?,
         "lane": lane.name, "worktree": lane.worktree, "branch": lane.branch, "port": lane.port, "base": repo.current_base()?.name(),
         "plan": run.plan, "label": run.label(), "model": run.model, "phases": phases.collect::<Vec<_>>(),
-        "feedback": run.feedback().map(Feedback::text), "note": run.note(), "message": run.message, "finished": run.open().is_none(), "reviewed": repo.config.review.is_some(),
+        "feedback": run.feedback().map(Feedback::text), "note": run.note(), "question": run.question(), "message": run.message, "finished": run.open().is_none(), "reviewed": repo.config.review.is_some(),
     }))
 }
 

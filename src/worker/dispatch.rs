@@ -141,7 +141,9 @@ impl Dispatch<'_> {
         Some(self.machine.agent().say(match purpose {
             Purpose::Begin | Purpose::Renew => Line::Implement(&row),
             Purpose::Repair => Line::Continue("your row was sent back"),
-            Purpose::Nudge => Line::Continue("your row is not finished"),
+            Purpose::Nudge => {
+                Line::Continue("your row is not finished. Nobody has answered or approved anything")
+            }
             Purpose::Retry => Line::Continue("after an API error"),
             Purpose::Resume => Line::Continue("you were restarted"),
             Purpose::Relaunch => return None,

@@ -374,7 +374,7 @@ impl World {
                 }
                 let exit = Exit {
                     code: (fault.is_some() || world.strikes(Mishap::Sloppiness, 8)).into(),
-                    last_words: String::new(),
+                    ..Exit::default()
                 };
                 world.store.lanes.get_mut(&lane).unwrap().launch.as_mut().unwrap().exit =
                     Some(exit);

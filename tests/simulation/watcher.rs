@@ -289,7 +289,10 @@ impl Sim {
                     &runs,
                     at_work(lane) && job.is_none() && !worker.is_running(),
                 );
-                (lane.clone(), Seen { job, worker, chat: chats.remove(lane), work })
+                (
+                    lane.clone(),
+                    Seen { job, worker, chat: chats.remove(lane), trace: Trace::default(), work },
+                )
             };
             let seen: BTreeMap<_, _> = lanes.keys().zip(workers).map(see).collect();
             let approval = || Approval { plan: PLAN.into(), name: "User: go".into() };

@@ -1,5 +1,6 @@
 //! Every test that runs the binary. `docs/testing.md` describes the harness.
 
+mod asking;
 mod checking;
 mod cleaning;
 mod coordinating;

@@ -29,7 +29,8 @@ fn a_stalled_agent_is_nudged_twice_before_anyone_is_alerted() {
     world.until("the alert", || watcher.output().contains("herdlane send a TEXT"));
     let row = world.wait_state("a", "stalled");
     assert_eq!(row["reason"], "open: “Do part 1”; last said: I had a look.");
-    let nudge = "/herdlane:continue your row is not finished";
+    let nudge =
+        "/herdlane:continue your row is not finished. Nobody has answered or approved anything";
     assert_eq!(world.prompts(), [BEGIN, nudge, nudge]);
     world.succeeds(&["send", "a", "do it"]);
     assert!(watcher.wait().success());

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::hook::{self, Payload};
 use super::program::{Claude, INSTALL, PROGRAM};
-use super::{doctor, print, profiles, transcript};
+use super::{doctor, print, profiles, trace, transcript};
 use crate::agent::batch::{Assignment, Batch, Output, Profiles};
 use crate::agent::interactive::Interactive;
 use crate::agent::seam::{Agent, Hook, Surroundings};
@@ -12,7 +12,7 @@ use crate::agent::setup::Setup;
 use crate::diagnosis::Diagnoses;
 use crate::document::tasks::Routing;
 use crate::error::{Error, Result};
-use crate::lane::{Time, Usage};
+use crate::lane::{Time, Trace, Usage};
 use crate::sys::process;
 
 impl Agent for Claude {
@@ -44,6 +44,10 @@ impl Agent for Claude {
 
     fn count(&self, usage: &mut Usage) {
         transcript::catch_up(usage);
+    }
+
+    fn trace(&self, session: &str) -> Trace {
+        transcript::find(&self.home, session).map(|path| trace::read(&path)).unwrap_or_default()
     }
 
     fn profiles(&self, folder: &Path) -> Result<Option<Profiles>> {

@@ -87,6 +87,7 @@ fn settings(
     // A suggestion costs a request after every turn, and looks like a draft.
     settings["env"]["CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION"] = "false".into();
     push(&mut settings["permissions"]["allow"], "Bash(herdlane brief:*)".into());
+    push(&mut settings["permissions"]["allow"], "Bash(herdlane ask:*)".into());
     // All worktrees share one stash, so a `pop` can take the user's entry.
     push(&mut settings["permissions"]["deny"], "Bash(git stash:*)".into());
     for (event, hook) in EVENTS.iter().filter_map(|event| Some((event, hook?))) {

@@ -12,6 +12,7 @@ mod program;
 mod screen;
 mod settings;
 mod status;
+mod trace;
 mod transcript;
 
 pub use permissions::{SETTINGS, allowing};

@@ -50,7 +50,7 @@ pub fn batch(
     match assignment {
         Assignment::Row => {
             input = format!(
-                "{SKILL}implement this lane. Nobody can answer questions. The brief:\n\n{input}"
+                "{SKILL}implement this lane. Nobody reads along, and this run approves nothing. The brief:\n\n{input}"
             )
         }
         Assignment::Review => words.extend(READ_ONLY.map(String::from)),

@@ -59,6 +59,12 @@ pub enum Command {
         #[arg(long)]
         json: bool,
     },
+    /// As a lane's worker, put a question to a person. The row waits for the reply
+    #[command(after_help = "Example: herdlane ask \"The API key is missing. Where is it?\"")]
+    Ask {
+        #[arg(required = true, allow_hyphen_values = true, value_parser = not_blank)]
+        text: Vec<String>,
+    },
     /// Give a lane's worker a message. Nothing is typed into a dialog or a draft
     #[command(after_help = "Example: herdlane send api \"Use the existing client\"")]
     Send {

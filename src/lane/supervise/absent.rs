@@ -1,6 +1,5 @@
 //! No worker is there: it exited, a person ended it, or it died and is resumed.
 
-use super::NUDGES;
 use crate::lane::*;
 
 const RESUMES: u32 = 3;
@@ -8,6 +7,13 @@ const RESUMES: u32 = 3;
 impl Live<'_> {
     pub(super) fn absent(&self) -> Verdict {
         let launch = self.lane.launch.clone().unwrap_or_default();
+        // However a batch worker has ended, running it again would not answer it.
+        if let Some(question) = self.run.question()
+            && launch.kind != WorkerKind::Interactive
+            && !self.open.repair_due
+        {
+            return Verdict::new(State::Asking, Reason::LeftQuestion(question.into()));
+        }
         if let Some(exit) =
             launch.exit.as_ref().filter(|exit| exit.code != 0 && !self.open.repair_due)
         {
@@ -32,12 +38,15 @@ impl Live<'_> {
         };
         let cut_short = launch.exit.is_none() && !self.chat.is_some_and(concluded);
         self.unless_complete(cut_short, |lack| match (launch.exit, self.worker, self.chat) {
-            (Some(_), ..)
-                if launch.kind == WorkerKind::Headless && self.tries().nudges < NUDGES =>
-            {
-                self.nudged()
+            (Some(Exit { question: Some(question), .. }), ..) => {
+                Verdict::new(State::Asking, Reason::LeftQuestion(question.clone()))
+                    .record(Event::Asked(question), "")
+            }
+            (Some(exit), ..) if launch.kind == WorkerKind::Headless && self.may_nudge() => {
+                self.nudged(&exit.last_words)
             }
             (Some(exit), ..) => {
+                let lack = self.given_up(lack);
                 Verdict::new(State::Stalled, Reason::Exited { lack, last_words: exit.last_words })
             }
             (_, Worker::PaneClosed, _) => stopped("its pane was closed"),
@@ -66,9 +75,14 @@ impl Live<'_> {
             chat.prompted_at >= self.run.told_at
                 && (chat.stopped_at.is_some() || self.open.interrupted == Some(chat.prompted_at))
         };
-        let purpose = match kind == WorkerKind::Interactive && self.chat.is_some_and(was_idle) {
-            true => Purpose::Relaunch,
-            false => Purpose::Resume,
+        let waits = self.chat.is_some_and(was_idle) || self.question(None).is_some();
+        let purpose = match (kind == WorkerKind::Interactive && waits, self.spent()) {
+            (true, _) => Purpose::Relaunch,
+            (false, None) => Purpose::Resume,
+            (false, Some(spent)) => {
+                let why = format!("the worker died, {spent}");
+                return Verdict::new(State::NoAgent, Reason::Gone(why));
+            }
         };
         let note = format!("the worker is gone; resume {} of {RESUMES}", tries.resumes + 1);
         Verdict::pending(purpose).record(Event::Resume { head: tries.head, purpose, delay }, note)

@@ -5,8 +5,11 @@ mod present;
 mod turn_over;
 
 use super::*;
+use crate::text;
 
 const NUDGES: u32 = 2;
+/// The most nudges, resumes and hand-overs that a row gets with no word from a person.
+const PROMPTS: u32 = 20;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Worker {
@@ -60,6 +63,7 @@ pub struct Live<'a> {
     pub lane: &'a Lane,
     pub worker: &'a Worker,
     pub chat: Option<&'a Chat>,
+    pub trace: &'a Trace,
     pub work: &'a Result<Work, String>,
     pub trespasses: &'a dyn Fn(&Work) -> Vec<String>,
     /// A usage limit that any lane has met.
@@ -80,11 +84,20 @@ impl Live<'_> {
             (_, Worker::Unknown(why), _) => {
                 Verdict::new(State::Unknown, Reason::CannotLook(why.clone()))
             }
+            _ if self.is_answered() => {
+                Verdict::plain(State::Working).record(Event::Answered, "was answered in its pane")
+            }
             (_, _, Some(prompt)) => self.prompted(prompt),
             (_, Worker::Batch, _) => Verdict::plain(State::Working),
             (_, Worker::Agent { reading, restarted }, _) => self.present(reading, *restarted),
             (_, Worker::Absent { .. } | Worker::PaneClosed, _) => self.absent(),
         }
+    }
+
+    fn is_answered(&self) -> bool {
+        let heard = self.chat.filter(|chat| chat.personal).map(|chat| chat.prompted_at);
+        let spoken_to_at = heard.max(self.trace.spoken_to_at);
+        self.open.question.as_ref().is_some_and(|question| spoken_to_at > Some(question.at))
     }
 
     fn prompted(&self, prompt: Prompt) -> Verdict {
@@ -142,6 +155,10 @@ impl Live<'_> {
         if self.open.repair_due {
             return Verdict::pending(Purpose::Repair).record(Event::BeginRepair, "");
         }
+        // Every box may be ticked, as in a repair that cannot be made.
+        if self.open.question.is_some() {
+            return open("its question is not answered".into());
+        }
         if let Some(lack) = work.lacks(self.run) {
             return open(lack);
         }
@@ -159,9 +176,28 @@ impl Live<'_> {
         Verdict::plain(State::Ready).record(Event::Finished(work.head.clone()), note)
     }
 
-    fn nudged(&self) -> Verdict {
+    /// Why the row gets no more prompts, if it has had them all.
+    fn spent(&self) -> Option<String> {
+        (self.run.prompts >= PROMPTS).then(|| format!("not finished after {PROMPTS} prompts"))
+    }
+
+    fn may_nudge(&self) -> bool {
+        self.tries().nudges < NUDGES && self.spent().is_none()
+    }
+
+    /// What a row lacks that gets no more nudges.
+    fn given_up(&self, lack: String) -> String {
+        self.spent().map(|spent| format!("{spent}; {lack}")).unwrap_or(lack)
+    }
+
+    /// `said`: the message that the nudge answers.
+    fn nudged(&self, said: &str) -> Verdict {
         let Tries { head, nudges, .. } = self.tries();
-        let note = format!("nudge {} of {NUDGES}", nudges + 1);
+        let said = match text::line(&text::tail(said, 4), 1600) {
+            said if said.is_empty() => "no message is known".into(),
+            said => format!("last said: {said}"),
+        };
+        let note = format!("nudge {} of {NUDGES}; {said}", nudges + 1);
         Verdict::pending(Purpose::Nudge).record(Event::Nudge(head), note)
     }
 

@@ -10,6 +10,7 @@ struct Scene {
     lane: Lane,
     worker: Worker,
     chat: Chat,
+    trace: Trace,
     work: Result<Work, String>,
     limit: Option<Limit>,
     now: Time,
@@ -37,6 +38,7 @@ impl Scene {
             lane: Lane { launch: Some(Launch::default()), ..Lane::default() },
             worker: Worker::PaneClosed,
             chat: Chat::default(),
+            trace: Trace::default(),
             work: work("fork", ' '),
             limit: None,
             now: MINUTE,
@@ -91,6 +93,7 @@ impl Scene {
             lane: &self.lane,
             worker: &self.worker,
             chat: Some(&self.chat),
+            trace: &self.trace,
             work: &self.work,
             trespasses: &|_| Vec::new(),
             limit: self.limit.as_ref(),
@@ -325,7 +328,7 @@ fn a_batch_worker_is_run_again_after_a_limit_or_an_overload_and_fails_at_another
     let ended_by = |fault| {
         let mut scene = Scene::new();
         scene.fail(fault);
-        let exit = Some(Exit { code: 1, last_words: "API Error".into() });
+        let exit = Some(Exit { code: 1, last_words: "API Error".into(), question: None });
         scene.lane.launch = Some(Launch { kind: WorkerKind::Headless, exit, ..Launch::default() });
         scene.worker = Worker::Absent { restarted: false };
         scene
@@ -365,5 +368,44 @@ fn a_command_in_the_box_that_turns_out_not_to_be_ours_is_shown_to_a_person() {
     scene.wait();
     scene.stays("asking: a draft is in the input box");
     scene.reading().input = Input::Empty;
+    assert_eq!(scene.said(), "Nudge");
+}
+
+#[test]
+fn a_question_outranks_a_finish_a_retry_and_a_resume_until_a_person_replies() {
+    let mut scene = Scene::new();
+    scene.run = scene.run.apply(Event::Asked("Which key?".into()), scene.now);
+    scene.work = work("done", 'x');
+    assert_eq!(scene.said(), "working");
+    scene.worker = Worker::Absent { restarted: false };
+    scene.wait();
+    assert_eq!(scene.said(), "Relaunch");
+    scene.deliver();
+    scene.fail(Fault::Overload);
+    scene.stays("asking: Which key?");
+    scene.hear(Signal::Prompted { personal: true });
+    scene.say("Thanks.");
+    assert_eq!(scene.said(), "ready");
+}
+
+#[test]
+fn prompts_end_whatever_is_committed_until_a_person_speaks() {
+    let mut scene = Scene::new();
+    for round in 0..20 {
+        scene.work = work(&format!("commit {round}"), ' ');
+        scene.chat.asked_at = (round % 2 == 0).then_some(1);
+        scene.say("More to do.");
+        assert_eq!(scene.said(), ["Renew", "Nudge"][round % 2]);
+        scene.deliver();
+    }
+    scene.work = work("another", ' ');
+    scene.worker = Worker::Absent { restarted: false };
+    scene.stays("no-agent: the worker died, not finished after 20 prompts");
+    for asked_at in [Some(1), None] {
+        scene.chat.asked_at = asked_at;
+        scene.say("More.");
+        scene.stays("stalled: not finished after 20 prompts; open: “Do it”; last said: More.");
+    }
+    scene.run = scene.run.apply(Event::MessageTyped(0), scene.now);
     assert_eq!(scene.said(), "Nudge");
 }

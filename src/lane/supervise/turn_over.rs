@@ -1,6 +1,5 @@
 //! The turn is over and the row is not: try again, hand over, wait for an answer, or nudge.
 
-use super::NUDGES;
 use crate::lane::*;
 use crate::text;
 
@@ -20,22 +19,32 @@ impl Live<'_> {
         chat: Option<&Chat>,
         restarted: bool,
     ) -> Verdict {
-        let cut_short =
-            chat.map_or(restarted, |chat| !chat.has_concluded() || self.asks_instead(chat));
-        self.unless_complete(cut_short, |lack| match chat {
-            Some(_) if restarted => self.prompt(Purpose::Relaunch, "herdr was restarted"),
-            None if restarted => self.prompt(Purpose::Resume, "herdr was restarted"),
-            Some(chat) => self.answered(reading, chat, lack),
+        let question = self.question(chat);
+        let cut_short = chat.map_or(restarted, |chat| !chat.has_concluded())
+            || (question.is_some() && self.owes_repair());
+        self.unless_complete(cut_short, |lack| match (chat, question) {
+            (None, None) if restarted => self.prompt(Purpose::Resume, "herdr was restarted"),
+            _ if restarted => self.prompt(Purpose::Relaunch, "herdr was restarted"),
+            (_, Some(question)) => Verdict::new(State::Asking, Reason::Question(question.into())),
+            (Some(chat), _) => self.answered(reading, chat, lack),
             // Just after a start-up dialog, the first prompt is still to come.
-            None if reading.session.is_none() => stalled(lack, ""),
-            None => self.nudge(reading, 0).unwrap_or_else(|| stalled(lack, "")),
+            _ if reading.session.is_none() => stalled(lack, ""),
+            _ => self.nudge(reading, 0, lack, self.trace.last_message.as_deref().unwrap_or("")),
         })
     }
 
-    /// A question in place of a repair. Gating the same commit again would only use up the repairs.
-    fn asks_instead(&self, chat: &Chat) -> bool {
+    /// What the agent waits to be told. `chat`: as for `turn_over`.
+    pub(super) fn question<'s>(&'s self, chat: Option<&'s Chat>) -> Option<&'s str> {
+        let said = match chat {
+            Some(chat) => chat.has_concluded().then_some(&chat.last_message),
+            None => self.trace.last_message.as_ref(),
+        };
+        self.run.question().or_else(|| closing_question(said?))
+    }
+
+    /// Gating the same commit again would only use up the repairs.
+    fn owes_repair(&self) -> bool {
         self.run.repairs > 0
-            && chat.closing_question().is_some()
             && self.work.as_ref().is_ok_and(|work| work.head == self.open.tries.head)
     }
 
@@ -46,17 +55,13 @@ impl Live<'_> {
         if let Some(note) = chat.handover_note() {
             return self.renew(chat, note, lack);
         }
-        if let Some(question) = chat.closing_question() {
-            return Verdict::new(State::Asking, Reason::Question(question.into()));
-        }
         // A shell's end starts a turn by itself, and a person who is talking to the agent may go on.
         let patience = match () {
             () if reading.background_shell => 5 * MINUTE,
             () if chat.personal => MINUTE,
             () => 0,
         };
-        self.nudge(reading, chat.stopped_at.unwrap_or(0) + patience)
-            .unwrap_or_else(|| stalled(lack, &chat.last_message))
+        self.nudge(reading, chat.stopped_at.unwrap_or(0) + patience, lack, &chat.last_message)
     }
 
     /// An API error has ended the turn, or a batch worker's run.
@@ -79,16 +84,19 @@ impl Live<'_> {
         if tries.renewals >= RENEWALS {
             return stalled(format!("{RENEWALS} hand-overs without a commit; {lack}"), note);
         }
+        if self.spent().is_some() {
+            return stalled(self.given_up(lack), note);
+        }
         let event = Event::HandOver { head: tries.head, note: note.into() };
         Verdict::pending(Purpose::Renew)
             .record(event, format!("handing over at {} tokens", chat.context))
     }
 
-    /// `None` once nudging has been given up.
-    fn nudge(&self, reading: &Reading, not_before: Time) -> Option<Verdict> {
-        (self.tries().nudges < NUDGES).then(|| match reading.obstacle() {
+    fn nudge(&self, reading: &Reading, not_before: Time, lack: String, said: &str) -> Verdict {
+        match reading.obstacle() {
+            _ if !self.may_nudge() => stalled(self.given_up(lack), said),
             Some(obstacle) => self.asking(obstacle),
-            None if self.now >= not_before => self.nudged(),
+            None if self.now >= not_before => self.nudged(said),
             None if reading.background_shell => {
                 Verdict::busy(State::Working, "the turn is over; a background shell runs")
                     .until(not_before)
@@ -96,6 +104,6 @@ impl Live<'_> {
             None => {
                 Verdict::busy(State::Stalled, "the turn is over; a nudge follows").until(not_before)
             }
-        })
+        }
     }
 }

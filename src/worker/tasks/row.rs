@@ -17,10 +17,10 @@ pub fn work(repo: &Repo, store: &Store, lane: &Lane, run: &Run, log: &Log) -> Re
     let outcome = prepare(&mut runner).and_then(|()| finish(&runner));
     runner.notes.borrow().out_of_scope_bugs.iter().for_each(|bug| log.line(bug));
     Ok(match outcome {
-        Ok(()) => Exit { code: 0, last_words: String::new() },
+        Ok(()) => Exit::default(),
         Err(error) => {
             log.line(&error.cause);
-            Exit { code: 1, last_words: error.cause }
+            Exit { code: 1, last_words: error.cause, question: None }
         }
     })
 }

@@ -141,6 +141,9 @@ impl Setup {
                 plugin: Some(plugin.clone()),
             });
         }
+        if layers.iter().any(|layer| layer["disableAllHooks"] == true) {
+            hooks.clear();
+        }
         Ok(Self { flags, cwd, project, env, hooks, permission_mode, plugins })
     }
 
