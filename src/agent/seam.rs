@@ -50,6 +50,11 @@ pub trait Agent {
         Trace::default()
     }
 
+    /// The files that grow while a chat works.
+    fn chat_files(&self, _session: &str) -> Vec<PathBuf> {
+        Vec::new()
+    }
+
     /// For work in this folder. `None` if any name will do.
     fn profiles(&self, _folder: &Path) -> Result<Option<Profiles>> {
         Ok(None)

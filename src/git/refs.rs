@@ -110,6 +110,13 @@ impl Git {
         Ok(self.ask(["check-ref-format", &format!("refs/heads/{name}")])?.is_some())
     }
 
+    /// When `HEAD` was committed, in milliseconds since 1970.
+    pub fn committed_at(&self) -> Result<i64> {
+        let seconds =
+            self.run(["rev-list", "-1", "--no-commit-header", "--format=%ct", "HEAD", "--"])?;
+        Ok(seconds.parse::<i64>().unwrap_or_default().saturating_mul(1000))
+    }
+
     pub fn head(&self) -> Result<CommitId> {
         self.run(["rev-parse", "--verify", "HEAD"]).map(Into::into)
     }

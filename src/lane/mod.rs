@@ -35,7 +35,7 @@ pub use state::{Place, Reason, State};
 pub use supervise::{Live, Worker};
 pub use tasks::{Reservation, TaskOutcome, TaskReport, TaskRun, TrackerNote};
 pub use timing::{Spend, Timings};
-pub use trace::Trace;
+pub use trace::{SILENCE, Trace};
 pub use verdict::{Step, Verdict};
 
 /// Milliseconds since 1970.

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Limit, Obstacle};
+use super::{Limit, Obstacle, SILENCE};
 use crate::document::Problem;
 use crate::text;
 
@@ -68,6 +68,8 @@ pub enum Reason {
     /// A batch worker has asked this, and has exited.
     LeftQuestion(String),
     Obstacle(Obstacle),
+    /// It runs, and may hang.
+    Silent,
     /// The turn is over, the row is not, and nudging has been given up.
     Stalled {
         lack: String,
@@ -140,6 +142,7 @@ impl fmt::Display for Reason {
             Self::Question(question) | Self::LeftQuestion(question) => {
                 f.write_str(&text::line(question, 500))
             }
+            Self::Silent => write!(f, "no output, commit or edit for over {}", text::span(SILENCE)),
             Self::Obstacle(obstacle) => write!(f, "{obstacle}"),
             Self::Stalled { lack, last_message: said }
             | Self::Exited { lack, last_words: said }
@@ -200,6 +203,7 @@ impl Reason {
                 "rename this lane, or finish that board and run herdlane clean".into()
             }
             Self::Question(_) => format!("answer in the pane, or {send}"),
+            Self::Silent => format!("if it hangs, {restart}"),
             Self::Obstacle(Obstacle::Draft) => "send or delete the draft in the pane".into(),
             Self::Obstacle(_) => "answer or close it in the pane".into(),
             Self::LeftQuestion(_) | Self::Stalled { .. } | Self::Interrupted => send,

@@ -27,6 +27,7 @@ impl Spend {
             (_, Some(Reason::Collides { .. })) => Self::Collisions,
             (_, Some(Reason::NoSlot { .. })) => Self::Slots,
             (State::Limited, _) | (_, Some(Reason::Limit(_))) => Self::Limits,
+            (_, Some(Reason::Silent)) => Self::Work,
             (State::InReview, _) => Self::Reviews,
             (_, Some(reason)) if reason.needs_attention() => Self::People,
             (State::Waiting, _) => Self::Dependencies,

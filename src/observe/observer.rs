@@ -127,7 +127,7 @@ impl Observer {
             let job = job.map(|doing| Job { doing: Some(doing).filter(|doing| !doing.is_empty()) });
             let chat = chats.remove(&lane.name);
             let run = live().rfind(|run| run.lane == lane.name);
-            let trace = run.map(|run| trace::look(&repo, run, &worker, chat.as_ref()));
+            let trace = run.map(|run| trace::look(&repo, lane, run, &worker, chat.as_ref()));
             (lane.name.clone(), Seen { job, worker, chat, trace: trace.unwrap_or_default(), work })
         });
         let seen = seen.collect();

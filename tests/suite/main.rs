@@ -29,6 +29,7 @@ mod reading_git;
 mod repositories;
 mod reviewing;
 mod shop;
+mod silence;
 mod soak;
 mod starting;
 mod supervising;

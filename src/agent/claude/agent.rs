@@ -13,7 +13,7 @@ use crate::diagnosis::Diagnoses;
 use crate::document::tasks::Routing;
 use crate::error::{Error, Result};
 use crate::lane::{Time, Trace, Usage};
-use crate::sys::process;
+use crate::sys::{files, process};
 
 impl Agent for Claude {
     fn batch(
@@ -48,6 +48,12 @@ impl Agent for Claude {
 
     fn trace(&self, session: &str) -> Trace {
         transcript::find(&self.home, session).map(|path| trace::read(&path)).unwrap_or_default()
+    }
+
+    fn chat_files(&self, session: &str) -> Vec<PathBuf> {
+        let Some(own) = transcript::find(&self.home, session) else { return Vec::new() };
+        let subagents = files::list(&own.with_extension("").join("subagents")).unwrap_or_default();
+        subagents.iter().map(|entry| entry.path()).chain([own]).collect()
     }
 
     fn profiles(&self, folder: &Path) -> Result<Option<Profiles>> {

@@ -14,7 +14,8 @@ pub fn read(transcript: &Path) -> Trace {
     let mut messages = entries.filter(is_message).peekable();
     let last_message = messages.peek().filter(|entry| entry["type"] == "assistant").and_then(text);
     let prompt = messages.find(|entry| entry["type"] == "user" && text(entry).is_some());
-    Trace { last_message, spoken_to_at: prompt.filter(is_personal).as_ref().and_then(time) }
+    let spoken_to_at = prompt.filter(is_personal).as_ref().and_then(time);
+    Trace { last_message, spoken_to_at, ..Trace::default() }
 }
 
 /// Claude Code also writes its own remarks, and commands such as `/exit`, as a user's messages.

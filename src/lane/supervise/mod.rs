@@ -74,6 +74,15 @@ pub struct Live<'a> {
 
 impl Live<'_> {
     pub fn verdict(&self) -> Verdict {
+        let verdict = self.judge();
+        // It is left to run: a long build looks the same.
+        match self.trace.is_silent && verdict.state == State::Working && verdict.step.is_none() {
+            true => Verdict { reason: Some(Reason::Silent), ..verdict },
+            false => verdict,
+        }
+    }
+
+    fn judge(&self) -> Verdict {
         match (&self.run.halt, self.worker, self.open.prompt) {
             (Some(Halt::Stopped), ..) => {
                 Verdict::new(State::Stopped, Reason::Stopped("stopped by hand"))
