@@ -1,5 +1,6 @@
 //! Every test that runs the binary. `docs/testing.md` describes the harness.
 
+mod asking;
 mod checking;
 mod cleaning;
 mod coordinating;
@@ -28,6 +29,7 @@ mod reading_git;
 mod repositories;
 mod reviewing;
 mod shop;
+mod silence;
 mod soak;
 mod starting;
 mod supervising;
