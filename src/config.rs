@@ -35,6 +35,7 @@ pub struct Config {
     pub probe_timeout_s: u64,
     pub max_repairs: u32,
     pub review: Option<Reviewer>,
+    pub notify: Vec<String>,
     /// Further ignored folders that clean-up may delete.
     pub disposable: Vec<String>,
     pub agent: AgentSettings,
@@ -109,6 +110,7 @@ impl Default for Config {
             probe_timeout_s: 30,
             max_repairs: 3,
             review: None,
+            notify: Vec::new(),
             disposable: Vec::new(),
             agent: AgentSettings::default(),
             handover: Handover {
@@ -148,6 +150,7 @@ impl Config {
         root.read("probe_timeout_s", &mut config.probe_timeout_s, Value::seconds)?;
         root.read("gate_timeout_s", &mut config.gate_timeout_s, Value::seconds)?;
         root.read("max_repairs", &mut config.max_repairs, |value| value.number(0))?;
+        root.read("notify", &mut config.notify, Value::list)?;
         root.read("disposable", &mut config.disposable, Value::folders)?;
         root.read("response_language", &mut config.response_language, |value| {
             value.text().map(Some)

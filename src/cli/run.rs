@@ -34,7 +34,7 @@ pub fn run(repo: Repo, args: &Run) -> Result<u8> {
         let _lock = watcher::take_board(&repo, &board)?;
         let mut log =
             diagnostics::daily_log(&repo.own.path().join("logs"), &files::name_for(&board))?;
-        return watcher::watch(repo, &board, Stay::ToTheEnd, &mut |event| {
+        return watcher::watch(repo, &board, Stay::UntilNotified, &mut |event| {
             drop(writeln!(log, "{}", view::event(event)))
         })
         .map(|_| DONE);

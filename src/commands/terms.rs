@@ -29,11 +29,16 @@ pub fn take_over(
 
 /// Before `watch` replaces the recorded one.
 pub fn record(repo: &Repo, store: &Store, board: &str, watch: &Watch) -> Result<()> {
-    if watch.terms == store.watch(board)?.terms {
+    let old = store.watch(board)?.terms;
+    if watch.terms == old {
         return Ok(());
     }
     let text = repo.source(config::FILE)?.map(|source| source.text).unwrap_or_default();
     repo.keep(store, board, config::FILE, &text)?;
+    // Who is told has no bearing on what has passed the gate.
+    if old.zip(watch.terms.as_ref()).is_some_and(|(old, new)| old.differences(new) == ["notify"]) {
+        return Ok(());
+    }
     let base = repo.under(watch).current_base()?.commit;
     for run in
         store.all::<Run>()?.iter().filter(|run| run.board == board && run.finished().is_some())

@@ -1,4 +1,4 @@
-//! The part of the config that decides what lands. A running board keeps it, whatever becomes of the file.
+//! The part of the config that decides what lands, and who hears of it. A running board keeps it, whatever becomes of the file.
 
 use serde::{Deserialize, Serialize};
 
@@ -18,6 +18,7 @@ pub struct Terms {
     pub agent: AgentSettings,
     /// Without them, a plan's dependencies and approvals are not found.
     pub headings: Headings,
+    pub notify: Vec<String>,
 }
 
 impl Config {
@@ -26,12 +27,23 @@ impl Config {
         let Self { base, merge, squash, setup, gate, max_repairs, review, agent, headings, .. } =
             self.clone();
         let base = base.or(default_branch.map(Into::into));
-        Terms { base, merge, squash, setup, gate, max_repairs, review, agent, headings }
+        let notify = self.notify.clone();
+        Terms { base, merge, squash, setup, gate, max_repairs, review, agent, headings, notify }
     }
 
     pub fn under(&self, terms: &Terms) -> Self {
-        let Terms { base, merge, squash, setup, gate, max_repairs, review, agent, headings } =
-            terms.clone();
+        let Terms {
+            base,
+            merge,
+            squash,
+            setup,
+            gate,
+            max_repairs,
+            review,
+            agent,
+            headings,
+            notify,
+        } = terms.clone();
         Self {
             base,
             merge,
@@ -42,6 +54,7 @@ impl Config {
             review,
             agent,
             headings,
+            notify,
             ..self.clone()
         }
     }
@@ -60,6 +73,7 @@ impl Terms {
             ("review", self.review != other.review),
             ("agent", self.agent != other.agent),
             ("headings", self.headings != other.headings),
+            ("notify", self.notify != other.notify),
         ];
         keys.into_iter().filter_map(|(key, differs)| differs.then_some(key)).collect()
     }

@@ -3,17 +3,19 @@
 use std::collections::BTreeMap;
 
 use super::{Decision, RowView, Snapshot};
-use crate::lane::{Alert, MINUTE, Obstacle, Reason, SECOND, State, Time};
+use crate::lane::{Alert, MINUTE, Notice, Obstacle, Reason, SECOND, State, Time};
 use crate::text;
 
 #[derive(Debug, Default)]
 pub struct Alerts {
     /// By row: what needs a person, whether or not anyone has been told yet.
     pub standing: BTreeMap<String, Alert>,
-    /// What to say now, with its lane.
-    pub fresh: Vec<(String, String)>,
+    /// What to say now.
+    pub fresh: Vec<Notice>,
     /// When the next one is due.
     pub due: Option<Time>,
+    /// No later pass will come, so nothing waits out its grace.
+    is_last: bool,
 }
 
 /// How long a reason must last before anyone is told: a person at the keyboard answers a dialog or sends a draft sooner.
@@ -45,7 +47,15 @@ fn identity(row: &RowView, reason: &Reason) -> String {
 }
 
 pub fn alerts(snapshot: &Snapshot, decision: &Decision) -> Alerts {
-    let mut alerts = Alerts::default();
+    gather(Alerts::default(), snapshot, decision)
+}
+
+/// For a watcher that is about to end.
+pub fn last_alerts(snapshot: &Snapshot, decision: &Decision) -> Alerts {
+    gather(Alerts { is_last: true, ..Alerts::default() }, snapshot, decision)
+}
+
+fn gather(mut alerts: Alerts, snapshot: &Snapshot, decision: &Decision) -> Alerts {
     for row in decision.rows(snapshot) {
         let known = snapshot.watch.alerts.get(&row.key());
         let alert = alerts.of(&row, known);
@@ -73,11 +83,11 @@ impl Alerts {
                 Alert { identity, summary, state, since: now, logged: false, told: false }
             });
         let due = alert.since + grace;
-        if !alert.logged && now >= due {
+        if !alert.logged && (now >= due || self.is_last) {
             alert.logged = true;
-            let next = row.next().unwrap_or_default();
-            self.fresh
-                .push((row.lane().into(), format!("{} {state}: {reason}; {next}", row.label())));
+            let text = format!("{} {state}: {reason}", row.label());
+            let notice = Notice::alert(now, Some(row.lane().into()), text);
+            self.fresh.push(Notice { state: Some(state), next: row.next(), ..notice });
         } else if !alert.logged {
             self.due = Some(self.due.map_or(due, |other| other.min(due)));
         }

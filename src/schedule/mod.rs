@@ -14,7 +14,7 @@ mod snapshot;
 mod start;
 mod warning;
 
-pub use alerts::{Alerts, alerts};
+pub use alerts::{Alerts, alerts, last_alerts};
 pub use decide::{Action, Decision, Outcome, decide};
 pub use forecast::forecast;
 pub use graph::{Dependency, Graph, Node, Plans};

@@ -29,6 +29,7 @@ records! {
     Chat: "chat" by ChatKey,
     Usage: "usage" by UsageKey,
     Watch: "watch" by str,
+    Outbox: "outbox" by str,
     KeptFile: "kept-file" by str,
     Timings: "timings" by str,
     Approval: "approval" by str,

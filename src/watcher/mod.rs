@@ -3,6 +3,8 @@
 mod alerts;
 mod changes;
 mod coordinator;
+mod notify;
+mod outbox;
 mod progress;
 pub mod record;
 pub mod sidebar;

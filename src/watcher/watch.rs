@@ -6,9 +6,10 @@ use std::time::Duration;
 use tokio::task::{Id, JoinSet};
 
 use super::changes::{Changes, POLL};
+use super::notify::Notifier;
 use super::progress::{self, History};
 use super::record::{keep_terms, record};
-use super::{alerts, coordinator, sidebar};
+use super::{alerts, coordinator, outbox, sidebar};
 use crate::error::{Error, Kind, Result};
 use crate::landing::{inspect, land, pull_request};
 use crate::lane::{Purpose, Run, RunKey, SECOND, Time};
@@ -37,6 +38,8 @@ pub enum Stay<'a> {
     /// The same, but no longer than until this holds.
     Until(&'a dyn Fn(&Snapshot, &Decision) -> bool),
     ToTheEnd,
+    /// Detached: also until the `notify` commands have taken everything.
+    UntilNotified,
 }
 
 #[derive(Debug, PartialEq)]
@@ -65,6 +68,7 @@ struct Watcher<'a> {
     store: Store,
     history: History,
     publisher: Publisher,
+    notifier: Notifier,
     jobs: JoinSet<Result<()>>,
     subjects: HashMap<Id, Subject>,
     /// Until when a subject whose job failed is left alone.
@@ -74,6 +78,7 @@ struct Watcher<'a> {
     served: HashSet<Subject>,
     last_error: Option<Error>,
     last_entry: i64,
+    said_goodbye: bool,
     show: &'a mut dyn FnMut(&Entry),
 }
 
@@ -98,6 +103,7 @@ pub fn watch(repo: Repo, board: &str, stay: Stay, show: &mut dyn FnMut(&Entry)) 
     let _if_killed = OnDeath::run(&[&repo.env.exe, &"unwatched", &"--", &repo.checkout(), &board])?;
     let mut watcher = Watcher {
         last_entry: store.last_entry()?,
+        notifier: Notifier::new(repo.clone(), board),
         observer: Observer::new(repo, board.into()),
         store,
         history: History::default(),
@@ -108,6 +114,7 @@ pub fn watch(repo: Repo, board: &str, stay: Stay, show: &mut dyn FnMut(&Entry)) 
         stay,
         served: HashSet::new(),
         last_error: None,
+        said_goodbye: false,
         show,
     };
     let ending = runtime.block_on(watcher.run());
@@ -115,6 +122,9 @@ pub fn watch(repo: Repo, board: &str, stay: Stay, show: &mut dyn FnMut(&Entry)) 
     runtime.shutdown_timeout(Duration::from_secs(2));
     if ending != Ok(Ending::AllMerged) {
         let _ = sidebar::mark_unwatched(&watcher.observer.repo, board);
+    }
+    if ending != Ok(Ending::Signalled) {
+        let _ = watcher.notifier.finish(&watcher.store);
     }
     watcher.show_history()?;
     ending
@@ -126,12 +136,16 @@ impl Watcher<'_> {
         let mut signals = Signals::catch()?;
         let mut wake_ups = Listener::listen(&repo.own.wake_pipe(&self.observer.board))?;
         let mut changes = Changes::default();
+        self.notify();
         loop {
             changes.mark();
             let until = match self.pass() {
                 Ok((snapshot, decision)) => {
                     self.last_error = None;
                     if let Some(ending) = self.ending(&snapshot, &decision) {
+                        if !self.is_once() {
+                            alerts::announce_last(&self.store, snapshot, &decision)?;
+                        }
                         return Ok(ending);
                     }
                     if changes.follow(&repo, &snapshot) {
@@ -154,6 +168,7 @@ impl Watcher<'_> {
                     sys::now() + 2 * POLL
                 }
             };
+            let until = self.notify().map_or(until, |due| due.min(until));
             if self.subjects.is_empty() {
                 sys::release_memory();
             }
@@ -236,6 +251,12 @@ impl Watcher<'_> {
         }
     }
 
+    /// When to call it again.
+    fn notify(&mut self) -> Option<Time> {
+        let sent = self.notifier.send(&self.store);
+        sent.inspect_err(|error| tracing::warn!(%error, "nobody is notified")).ok().flatten()
+    }
+
     fn is_once(&self) -> bool {
         matches!(self.stay, Stay::OnePass)
     }
@@ -246,6 +267,7 @@ impl Watcher<'_> {
         progress::keep_time(&self.store, snapshot, &rows)?;
         sidebar::decorate(snapshot, &rows);
         aborted::standing(&self.observer.repo, &self.store)?;
+        outbox::note_end(&self.store, snapshot, decision)?;
         let alerts = schedule::alerts(snapshot, decision);
         decision.wake_at(alerts.due);
         alerts::announce(&self.store, snapshot, alerts)
@@ -283,18 +305,21 @@ impl Watcher<'_> {
         }
     }
 
-    fn ending(&self, snapshot: &Snapshot, decision: &Decision) -> Option<Ending> {
+    fn ending(&mut self, snapshot: &Snapshot, decision: &Decision) -> Option<Ending> {
         if self.subjects.values().any(|subject| *subject != Subject::Coordinator)
             || (!self.is_once() && !decision.actions.is_empty())
         {
             return None;
         }
         if decision.all_merged() {
-            if self.subjects.is_empty() {
+            if self.subjects.is_empty() && !std::mem::replace(&mut self.said_goodbye, true) {
                 coordinator::say_goodbye(&self.observer.repo, &self.store, snapshot);
             }
-            return self.subjects.is_empty().then_some(Ending::AllMerged);
+            let stays =
+                matches!(self.stay, Stay::UntilNotified) && !self.notifier.is_done(&self.store);
+            return (self.subjects.is_empty() && !stays).then_some(Ending::AllMerged);
         }
+        self.said_goodbye = false;
         let others_work =
             snapshot.merging.is_some() || snapshot.seen.values().any(|seen| seen.job.is_some());
         match self.stay {
@@ -303,7 +328,7 @@ impl Watcher<'_> {
             Stay::WhileMoving | Stay::Until(_) => {
                 (!decision.moves() && !others_work).then_some(Ending::Stuck)
             }
-            Stay::ToTheEnd => None,
+            Stay::ToTheEnd | Stay::UntilNotified => None,
         }
     }
 

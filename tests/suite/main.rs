@@ -23,6 +23,7 @@ mod manual;
 mod merging;
 mod mishaps;
 mod newcomer;
+mod notifying;
 mod pulls;
 mod reading_git;
 mod repositories;

@@ -3,7 +3,7 @@
 mod api;
 pub mod fake;
 pub mod github;
-mod http;
+pub mod http;
 mod model;
 mod panes;
 pub mod project;
