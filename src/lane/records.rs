@@ -189,6 +189,9 @@ pub struct Alert {
     pub since: Time,
     pub logged: bool,
     pub told: bool,
+    /// The coordinator could only pass it on.
+    #[serde(default)]
+    pub for_person: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -31,6 +31,18 @@ fn grace(reason: &Reason) -> Option<Time> {
     }
 }
 
+/// It takes a person's word or hand, or a person has caused it.
+fn is_for_person(reason: &Reason) -> bool {
+    use Reason::*;
+    match reason {
+        Needs { unplanned, .. } => unplanned.is_empty(),
+        AwaitsMerge | Held { .. } | Reverted { .. } | MergeBlocked(_) | Pull { .. } => true,
+        Obstacle(_) | Interrupted | Stopped(_) | TickedElsewhere { .. } | OffBoard => true,
+        CannotLook(_) | NoForge { .. } => true,
+        _ => false,
+    }
+}
+
 /// The same for as long as there is nothing new to say.
 fn identity(row: &RowView, reason: &Reason) -> String {
     match reason {
@@ -80,7 +92,16 @@ impl Alerts {
         let mut alert =
             known.filter(|known| known.identity == identity).cloned().unwrap_or_else(|| {
                 let summary = format!("{} ({}) {state}", row.lane(), text::line(&row.label(), 30));
-                Alert { identity, summary, state, since: now, logged: false, told: false }
+                let for_person = is_for_person(reason);
+                Alert {
+                    identity,
+                    summary,
+                    state,
+                    since: now,
+                    logged: false,
+                    told: false,
+                    for_person,
+                }
             });
         let due = alert.since + grace;
         if !alert.logged && (now >= due || self.is_last) {

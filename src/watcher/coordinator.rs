@@ -1,5 +1,6 @@
 //! The chat that runs `/orchestrate`: woken only for judgement, and handed over when it has grown long.
 
+use super::outbox;
 use crate::agent::Line;
 use crate::error::Result;
 use crate::handover::{MAX_LINE, Timeouts};
@@ -16,9 +17,17 @@ fn chat(store: &Store, coordinator: &Coordinator) -> Result<Chat> {
 }
 
 /// What the coordinator is to hear now. A turn that failed has dealt with nothing, so after its pause all is said again.
-fn news<'a>(watch: &'a Watch, chat: &Chat) -> Vec<(&'a String, &'a Alert)> {
+fn news<'a>(
+    store: &Store,
+    board: &str,
+    watch: &'a Watch,
+    chat: &Chat,
+) -> Result<Vec<(&'a String, &'a Alert)>> {
+    // Where `notify` does not reach the person, the coordinator is the one to tell them.
+    let passes_on = !outbox::reaches_person(store, board, watch)?;
+    let concerns = |alert: &Alert| alert.logged && (passes_on || !alert.for_person);
     let is_due = |alert: &Alert| chat.retry_at().map_or(!alert.told, |at| sys::now() >= at);
-    watch.alerts.iter().filter(|(_, alert)| alert.logged && is_due(alert)).collect()
+    Ok(watch.alerts.iter().filter(|(_, alert)| concerns(alert) && is_due(alert)).collect())
 }
 
 /// Whether `attend` has something to do, and when a pause after an API error ends.
@@ -27,7 +36,7 @@ pub fn has_news(store: &Store, board: &str) -> Result<(bool, Option<Time>)> {
     let Some(coordinator) = &watch.coordinator else { return Ok((false, None)) };
     let chat = chat(store, coordinator)?;
     let later = chat.retry_at().filter(|&at| sys::now() < at);
-    Ok((chat.handover_note().is_some() || !news(&watch, &chat).is_empty(), later))
+    Ok((chat.handover_note().is_some() || !news(store, board, &watch, &chat)?.is_empty(), later))
 }
 
 /// Does nothing while the coordinator works or a person types there; what gathers meanwhile goes into one line.
@@ -76,7 +85,7 @@ pub fn attend(repo: &Repo, board: &str) -> Result<()> {
                 .and_then(|_| aborted::announce(Some(repo), socket, &mut keyboard, &error, &line)),
         };
     }
-    wake(repo, &store, board, &news(&watch, &chat), chat.retry_at(), &mut keyboard)
+    wake(repo, &store, board, &news(&store, board, &watch, &chat)?, chat.retry_at(), &mut keyboard)
 }
 
 /// Says it all in one line. `retry_at` makes the line after a failed turn a new message.

@@ -10,6 +10,12 @@ pub fn commands(watch: &Watch) -> &[String] {
     watch.terms.as_ref().map_or(&[], |terms| &terms.notify)
 }
 
+/// Whether some command is known or expected to work.
+pub fn reaches_person(store: &Store, board: &str, watch: &Watch) -> Result<bool> {
+    let outbox: Outbox = store.get(board)?.unwrap_or_default();
+    Ok(commands(watch).iter().any(|command| !outbox.failing.contains(command)))
+}
+
 /// Takes in the alerts that anyone has logged since the last call, and then makes the change.
 fn update(
     store: &Store,

@@ -45,6 +45,30 @@ fn news_waits_for_a_draft_is_folded_into_one_line_and_is_said_once() {
 }
 
 #[test]
+fn what_only_a_person_can_answer_goes_to_notify_for_as_long_as_that_works() {
+    let world = World::new();
+    let notify = r#"notify: 'test ! -e "$HOME/down" && cat >>"$HOME/events"'"#;
+    world.project(&format!("{BATCH}{notify}\n"), &["a", "b", "c"]);
+    world.rules(json!([orchestrates(1000)]));
+    ["a", "b", "c"].iter().for_each(|lane| world.hold(lane));
+    world.before_work("b", "exit 3");
+    coordinator(&world);
+    let sent = || std::fs::read_to_string(world.home.join("events")).unwrap_or_default();
+    world.release("a");
+    world.until("the first notification", || sent().contains("herdlane merge a"));
+    world.release("b");
+    world.wait_prompt("b (P2) failed");
+    world.until("the second notification", || sent().contains("herdlane restart b"));
+    assert_eq!(
+        world.prompts()[1..],
+        [format!("herdlane: b (P2) failed. See herdlane status {BOARD}")]
+    );
+    world.write(world.home.join("down"), "");
+    world.release("c");
+    world.wait_prompt("c (P3) ready");
+}
+
+#[test]
 fn a_full_coordinator_is_handed_over_and_woken_in_its_fresh_chat() {
     let world = World::new();
     world.project(&format!("{BATCH}handover: {{ at_tokens: 50000 }}\n"), &["a"]);
