@@ -110,6 +110,7 @@ pub fn log(repo: &Repo, args: &Log) -> Result<()> {
     loop {
         let mut events = repo.own.reading_store()?.history_after(&board, last)?;
         last = events.last().map_or(last, |event| event.id);
+        events.retain(|event| args.since.is_none_or(|since| event.at >= since));
         events.retain(|event| {
             args.rows.lane.as_ref().is_none_or(|lane| {
                 event.lane.as_ref().is_some_and(|own| own.eq_ignore_ascii_case(lane))

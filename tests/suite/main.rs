@@ -22,6 +22,7 @@ mod looking;
 mod manual;
 mod merging;
 mod mishaps;
+mod morning;
 mod newcomer;
 mod notifying;
 mod pulls;

@@ -2,6 +2,7 @@
 
 mod command;
 mod options;
+mod since;
 mod tasks;
 
 pub use command::{Cli, Command};

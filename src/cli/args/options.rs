@@ -72,6 +72,9 @@ pub struct Log {
     /// Go on printing; with --json, one event a line
     #[arg(long, short)]
     pub follow: bool,
+    /// Only from then on: a span such as 8h, a time such as 22:00, or a date
+    #[arg(long, value_name = "WHEN", value_parser = super::since::since)]
+    pub since: Option<i64>,
 }
 
 #[derive(Args)]
