@@ -53,7 +53,12 @@ pub fn status(repo: &Repo, json: bool, fresh: bool) -> Result<u8> {
 
 pub fn summary(repo: Repo, args: &Summary) -> Result<()> {
     let board = repo.find_board(args.board.as_deref())?;
-    show_summary(&mut Observer::new(repo, board), args.json)
+    let mut observer = Observer::new(repo, board);
+    if args.markdown {
+        out::line(view::summary_in_markdown(&summary::Summary::take(&mut observer)?));
+        return Ok(());
+    }
+    show_summary(&mut observer, args.json)
 }
 
 pub fn show_summary(observer: &mut Observer, json: bool) -> Result<()> {

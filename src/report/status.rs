@@ -231,6 +231,11 @@ impl BoardStatus {
         })
     }
 
+    pub fn unwatched(&self) -> Option<String> {
+        (!self.watched && !self.all_merged())
+            .then(|| format!("no watcher runs; `{}` starts one", self.run))
+    }
+
     pub fn all_merged(&self) -> bool {
         !self.rows.is_empty() && self.rows.iter().all(|row| row.state == State::Merged)
     }

@@ -19,7 +19,7 @@ pub use history::event;
 pub use order::{mermaid, order};
 pub use plans::{lanes, plans};
 pub use problems::problems;
-pub use summary::summary;
+pub use summary::{summary, summary_in_markdown};
 pub use table::{Style, heading, status};
 
 use crate::diagnosis::{Diagnosis, Level};

@@ -79,15 +79,10 @@ pub fn status(report: &BoardStatus, style: Style) -> String {
             text::span(age)
         )
     });
-    let notices = report.notices.iter().cloned().chain(unwatched(report)).chain(age);
+    let notices = report.notices.iter().cloned().chain(report.unwatched()).chain(age);
     let notices = notices.map(|notice| wrap(&notice, style.width));
     let lines = [heading(report, style), print(table, columns.len())].into_iter().chain(notices);
     lines.collect::<Vec<_>>().join("\n")
-}
-
-pub fn unwatched(report: &BoardStatus) -> Option<String> {
-    (!report.watched && !report.all_merged())
-        .then(|| format!("no watcher runs; `{}` starts one", report.run))
 }
 
 pub fn heading(report: &BoardStatus, style: Style) -> String {

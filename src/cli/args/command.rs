@@ -40,7 +40,7 @@ pub enum Command {
     /// Show the live dashboard, with what needs you first
     #[command(after_help = "Example: herdlane top")]
     Top(Top),
-    /// Show each lane's time, tokens and cost, and what it waited for
+    /// Show what landed, what needs you, what was put off and what it cost
     #[command(after_help = "Example: herdlane summary --json")]
     Summary(Summary),
     /// Block until a row needs a person, or every row is merged

@@ -112,6 +112,9 @@ pub struct Summary {
     /// Print JSON
     #[arg(long)]
     pub json: bool,
+    /// Print Markdown
+    #[arg(long, conflicts_with = "json")]
+    pub markdown: bool,
 }
 
 #[derive(Args)]

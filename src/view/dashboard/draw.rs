@@ -11,7 +11,7 @@ use crate::lane::{State, Time};
 use crate::text;
 use crate::view::columns::{Tone, dollars, tone};
 use crate::view::order::longest_chain;
-use crate::view::table::{unwatched, wrapped};
+use crate::view::table::wrapped;
 
 /// The lines that the chosen row keeps under a long list.
 const DETAILS: usize = 7;
@@ -80,7 +80,7 @@ impl Dashboard {
         let board = Span::styled(format!("  {:>room$}", cut(board, room)), Modifier::DIM);
 
         let notices = self.trouble.iter().chain(&report.notices).cloned();
-        let notices = (notices.take(3).chain(unwatched(report)))
+        let notices = (notices.take(3).chain(report.unwatched()))
             .map(|notice| Line::styled(cut(&notice, width), self.paint(Tone::Broken)));
         let chain = longest_chain(&self.overview).filter(|_| self.page == Page::Tree);
         let chain = chain.map(|chain| cut(&chain, width).into());
