@@ -16,6 +16,7 @@ use std::ffi::OsStr;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
+use std::time::Duration;
 
 pub use changes::Change;
 pub use inspect::Status;
@@ -26,10 +27,16 @@ pub use worktree::Listed;
 use crate::error::{Error, Result};
 use crate::sys::process;
 
+/// For one call, with the hooks and filters that it runs.
+const LIMIT: Duration = Duration::from_secs(3600);
+/// Long enough to type a passphrase or touch a key. Meanwhile the merge queue stands.
+const SIGNING: Duration = Duration::from_secs(120);
+
 /// git, run in one folder.
 #[derive(Clone, Debug)]
 pub struct Git {
     pub folder: PathBuf,
+    signing: Duration,
 }
 
 /// Where a folder lies in its repository.
@@ -41,7 +48,12 @@ pub struct Location {
 
 impl Git {
     pub fn at(folder: impl Into<PathBuf>) -> Self {
-        Self { folder: folder.into() }
+        Self { folder: folder.into(), signing: SIGNING }
+    }
+
+    /// Shortens the wait for a signature to `seconds`.
+    pub fn signing_within(self, seconds: u64) -> Self {
+        Self { signing: SIGNING.min(Duration::from_secs(seconds)), ..self }
     }
 
     fn command<A: AsRef<OsStr>>(&self, args: impl IntoIterator<Item = A>) -> Command {
@@ -55,7 +67,14 @@ impl Git {
     }
 
     fn output(&self, command: &mut Command, input: &[u8]) -> Result<Output> {
-        process::output(command, input).map_err(|error| match error.kind() {
+        self.output_until(command, input, LIMIT)
+    }
+
+    fn output_until(&self, command: &mut Command, input: &[u8], limit: Duration) -> Result<Output> {
+        process::output(command, input, limit).map_err(|error| match error.kind() {
+            io::ErrorKind::TimedOut | io::ErrorKind::Interrupted => {
+                Error::new(format!("git {}: {error}", verb(command).display()))
+            }
             io::ErrorKind::NotFound if self.folder.is_dir() => {
                 Error::new("git is not on PATH").next("install git 2.39 or newer")
             }
@@ -147,11 +166,11 @@ fn text(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes.strip_suffix(b"\n").unwrap_or(bytes)).into_owned()
 }
 
+fn verb(command: &Command) -> &OsStr {
+    command.get_args().find(|arg| !arg.as_encoded_bytes().starts_with(b"-")).unwrap_or_default()
+}
+
 fn failure(command: &Command, output: &Output) -> Error {
-    let verb = command
-        .get_args()
-        .find(|arg| !arg.as_encoded_bytes().starts_with(b"-"))
-        .unwrap_or_default();
     let said = if output.stderr.is_empty() { &output.stdout } else { &output.stderr };
-    Error::new(format!("git {}: {}", verb.display(), crate::text::tail(&text(said), 12)))
+    Error::new(format!("git {}: {}", verb(command).display(), crate::text::tail(&text(said), 12)))
 }

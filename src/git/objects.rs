@@ -2,9 +2,9 @@
 
 use std::collections::HashSet;
 
-use super::{Git, text};
+use super::{Git, failure, text};
 use crate::commit::CommitId;
-use crate::error::{Error, Result};
+use crate::error::{Context, Error, Result};
 
 impl Git {
     /// For each name, such as `commit:path`, the blob's id and size, or `None` if there is no such file.
@@ -117,7 +117,17 @@ impl Git {
             .is_some_and(|value| value == "true");
         let parents = parents.iter().flat_map(|&parent| ["-p", parent]);
         let args = ["commit-tree", tree].into_iter().chain(parents).chain(signs.then_some("-S"));
-        self.feed(args, format!("{}\n", message.trim_end()).as_bytes()).map(Into::into)
+        let (mut command, message) = (self.command(args), format!("{}\n", message.trim_end()));
+        let output = match signs {
+            true => self
+                .output_until(&mut command, message.as_bytes(), self.signing)
+                .context("signing")?,
+            false => self.output(&mut command, message.as_bytes())?,
+        };
+        match output.status.success() {
+            true => Ok(text(&output.stdout).into()),
+            false => Err(failure(&command, &output)),
+        }
     }
 
     /// A commit that no branch is to get. `tree` may name a commit.

@@ -141,7 +141,7 @@ pub fn in_worktree<T>(
         })
     };
     sweep()?;
-    let git = Git::at(vacant_folder(repo));
+    let git = Git::at(vacant_folder(repo)).signing_within(repo.config.gate_timeout_s);
     repo.own.take_turn("worktrees").and_then(|_turn| worktree::add(repo, &git.folder, commit))?;
     let copy = |()| include::copy(repo, &git, &include::lacking(&git, include::named(repo)?));
     let outcome = git.fill_worktree().and_then(copy).and_then(|()| {

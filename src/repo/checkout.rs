@@ -78,6 +78,7 @@ impl Repo {
         let (config, warnings) =
             self.source(config::FILE)?.as_ref().map(Config::parse).transpose()?.unwrap_or_default();
         (self.config, self.config_warnings) = (config.into(), warnings);
+        self.git = self.git.clone().signing_within(self.config.gate_timeout_s);
         Ok(())
     }
 

@@ -5,6 +5,7 @@ pub mod files;
 mod lock;
 pub mod modes;
 pub mod process;
+pub mod running;
 pub mod wake;
 
 use std::num::NonZero;

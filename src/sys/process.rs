@@ -1,19 +1,18 @@
 //! Starting children, and finding and ending processes.
 
 use std::ffi::{OsStr, OsString};
-use std::io::{self, Read, Seek, Write};
+use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Output, Stdio};
-use std::sync::mpsc;
-use std::thread;
 use std::time::{Duration, Instant};
 
-use nix::sys::signal::{Signal, kill, killpg};
+use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use sysinfo::{ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
 
+use super::running::{self, End, Stream};
 use crate::error::{Context, Error, Result};
 
 /// Inherited from a git hook or alias, these would point a child at the wrong repository.
@@ -25,6 +24,9 @@ const GIT_PLACES: [&str; 6] = [
     "GIT_OBJECT_DIRECTORY",
     "GIT_PREFIX",
 ];
+
+/// How much is kept of what a child says on stderr, from its end.
+const COMPLAINTS: usize = 1 << 20;
 
 /// Every child starts here.
 pub fn command(program: impl AsRef<OsStr>, folder: &Path) -> Command {
@@ -43,12 +45,55 @@ pub fn find(program: &str, folders: &[PathBuf]) -> Option<PathBuf> {
     folders.iter().map(|folder| folder.join(program)).find(runs)
 }
 
-/// Runs to the end with `input` on stdin. In a group of its own, so that Ctrl-C does not stop it halfway.
-pub fn output(command: &mut Command, input: &[u8]) -> io::Result<Output> {
+/// Runs with `input` on stdin, for at most `limit`. In a group of its own, so that Ctrl-C does not stop it halfway.
+pub fn output(command: &mut Command, input: &[u8], limit: Duration) -> io::Result<Output> {
     let began = Instant::now();
-    let output = run_with(command.process_group(0), input);
+    let output = piped(command, input).process_group(0).spawn().and_then(|mut child| {
+        let group = child.id();
+        collect(&mut child, group, input, limit)
+    });
     trace(command, began, &output);
     output
+}
+
+/// Like `output`, for what may hang on the network: it also ends when this process dies.
+pub fn output_within(command: &mut Command, input: &[u8], limit: Duration) -> io::Result<Output> {
+    let began = Instant::now();
+    let output = Tethered::start(piped(command, input)).and_then(|mut tethered| {
+        collect(&mut tethered.child, tethered.guard.id(), input, limit)
+            .inspect(|_| tethered.release())
+    });
+    trace(command, began, &output);
+    output
+}
+
+fn piped<'a>(command: &'a mut Command, input: &[u8]) -> &'a mut Command {
+    let stdin = if input.is_empty() { Stdio::null() } else { Stdio::piped() };
+    command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped())
+}
+
+fn collect(child: &mut Child, group: u32, input: &[u8], limit: Duration) -> io::Result<Output> {
+    let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
+    let mut prints = |bytes: &[u8]| stdout.extend_from_slice(bytes);
+    let mut complains = |bytes: &[u8]| {
+        stderr.extend_from_slice(bytes);
+        stderr.drain(..stderr.len().saturating_sub(COMPLAINTS));
+    };
+    let mut streams = [
+        Stream::new(child.stdout.take(), &mut prints)?,
+        Stream::new(child.stderr.take(), &mut complains)?,
+    ];
+    match running::attend(child, group, input, &mut streams, limit)? {
+        End::Exited(status) => {
+            streams.into_iter().try_for_each(|stream| stream.pass_on(Stdio::null()))?;
+            Ok(Output { status, stdout, stderr })
+        }
+        End::Late => Err(io::Error::new(
+            io::ErrorKind::TimedOut,
+            format!("no answer within {}", crate::text::span(limit.as_millis() as i64)),
+        )),
+        End::Prompted => Err(io::Error::new(io::ErrorKind::Interrupted, running::PROMPTED)),
+    }
 }
 
 /// Arguments after the first can hold a user's text or a URL with a password, so they are left out.
@@ -61,47 +106,6 @@ fn trace(command: &Command, began: Instant, output: &io::Result<Output>) {
         code = ?output.as_ref().map(|output| code(output.status)),
         "ran"
     );
-}
-
-fn run_with(command: &mut Command, input: &[u8]) -> io::Result<Output> {
-    if input.is_empty() {
-        return command.output();
-    }
-    let mut child =
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
-    let stdin = child.stdin.take();
-    thread::scope(|scope| {
-        scope.spawn(move || stdin.map(|mut stdin| stdin.write_all(input)));
-        child.wait_with_output()
-    })
-}
-
-/// Like `output`, for what may hang on the network: it ends at `limit`, or when this process dies.
-pub fn output_within(command: &mut Command, input: &[u8], limit: Duration) -> io::Result<Output> {
-    let began = Instant::now();
-    let output = run_within(command, input, limit);
-    trace(command, began, &output);
-    output
-}
-
-fn run_within(command: &mut Command, input: &[u8], limit: Duration) -> io::Result<Output> {
-    // Files, because a daemon that the child leaves behind, such as ssh's, would hold a pipe open.
-    let (mut stdin, stdout, stderr) =
-        (tempfile::tempfile()?, tempfile::tempfile()?, tempfile::tempfile()?);
-    stdin.write_all(input).and_then(|()| stdin.rewind())?;
-    command.stdin(stdin).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
-    let mut tethered = Tethered::start(command)?;
-    if tethered.wait(Some(limit)).map_err(|error| io::Error::other(error.cause))?.is_none() {
-        let late = format!("no answer within {}", crate::text::span(limit.as_millis() as i64));
-        return Err(io::Error::new(io::ErrorKind::TimedOut, late));
-    }
-    let status = tethered.child.wait()?;
-    tethered.release();
-    let read = |mut file: std::fs::File| {
-        let mut bytes = Vec::new();
-        file.rewind().and_then(|()| file.read_to_end(&mut bytes)).map(|_| bytes)
-    };
-    Ok(Output { status, stdout: read(stdout)?, stderr: read(stderr)? })
 }
 
 /// The first line of what a program says to `--version`.
@@ -147,21 +151,9 @@ impl Tethered {
         Ok(Self { child, guard })
     }
 
-    /// The exit code, or `None` if the group was killed at the limit.
-    pub fn wait(&mut self, limit: Option<Duration>) -> Result<Option<i32>> {
-        let group = Pid::from_raw(self.guard.id() as i32);
-        let (ended, end) = mpsc::channel::<()>();
-        thread::scope(|scope| {
-            let timer = scope.spawn(move || {
-                let late = limit.is_some_and(|limit| {
-                    end.recv_timeout(limit) == Err(mpsc::RecvTimeoutError::Timeout)
-                });
-                late && killpg(group, Signal::SIGKILL).is_ok()
-            });
-            let status = self.child.wait();
-            drop(ended);
-            Ok((!timer.join().unwrap_or(false)).then_some(code(status?)))
-        })
+    /// Reads `streams` until the child ends. At `limit` its whole group is ended.
+    pub fn wait(&mut self, streams: &mut [Stream], limit: Duration) -> Result<End> {
+        Ok(running::attend(&mut self.child, self.guard.id(), b"", streams, limit)?)
     }
 
     pub fn ask_to_end(&self) {

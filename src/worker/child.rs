@@ -145,10 +145,10 @@ impl Child<'_> {
         let Heard { output, ending, has_worked, .. } = heard;
         let code = if lingers {
             worker.ask_to_end();
-            worker.wait(Some(Duration::from_secs(5)))?;
+            worker.wait(&mut [], Duration::from_secs(5))?;
             ending.as_ref().is_some_and(|turn| turn.failure.is_some()).into()
         } else {
-            worker.wait(None)?.unwrap_or(1)
+            process::code(worker.child.wait()?)
         };
         Ok(Ended { code, output: Vec::from(output).join("\n"), ending, has_worked })
     }

@@ -4,6 +4,7 @@ use std::fs;
 use std::io::ErrorKind;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use serde::Serialize;
 
@@ -115,7 +116,8 @@ fn move_to(from: &Path, to: &Path) -> Result<()> {
     let parent = files::make_parent(to)?;
     match fs::rename(from, to) {
         Err(error) if error.kind() == ErrorKind::CrossesDevices => {
-            let moved = process::output(process::command("mv", parent).arg(from).arg(to), b"")?;
+            let (mut mv, hour) = (process::command("mv", parent), Duration::from_secs(3600));
+            let moved = process::output(mv.arg(from).arg(to), b"", hour)?;
             let said = || Error::new(text::tail(&String::from_utf8_lossy(&moved.stderr), 3));
             moved.status.success().then_some(()).ok_or_else(said)
         }

@@ -8,6 +8,7 @@ use std::time::Duration;
 use crate::error::Result;
 use crate::sys::files;
 use crate::sys::process::{self, Tethered};
+use crate::sys::running::{self, End};
 use crate::text;
 
 /// A command that did not succeed.
@@ -23,6 +24,7 @@ pub struct Failed {
 pub enum Ending {
     Exited(i32),
     TimedOut(Duration),
+    Prompted,
 }
 
 impl Failed {
@@ -33,6 +35,7 @@ impl Failed {
             Ending::TimedOut(limit) => {
                 format!("was ended after {}", text::span(limit.as_millis() as i64))
             }
+            Ending::Prompted => running::PROMPTED.into(),
         };
         if self.output.is_empty() { how } else { format!("{how}:\n{}", self.output) }
     }
@@ -74,13 +77,14 @@ impl<'a> Shell<'a> {
                 .stdout(output.try_clone()?)
                 .stderr(output),
         )?;
-        let ending = match child.wait(Some(self.limit))? {
-            Some(0) => {
+        let ending = match child.wait(&mut [], self.limit)? {
+            End::Exited(status) if status.success() => {
                 self.groups.push(child);
                 return Ok(None);
             }
-            Some(code) => Ending::Exited(code),
-            None => Ending::TimedOut(self.limit),
+            End::Exited(status) => Ending::Exited(process::code(status)),
+            End::Late => Ending::TimedOut(self.limit),
+            End::Prompted => Ending::Prompted,
         };
         Ok(Some(Failed { command: command.into(), ending, output: files::tail(&self.log, 40) }))
     }

@@ -1,6 +1,7 @@
 //! Every test that runs the binary. `docs/testing.md` describes the harness.
 
 mod checking;
+mod children;
 mod cleaning;
 mod coordinating;
 mod dashboard;
