@@ -3,6 +3,7 @@
 mod clock;
 pub mod files;
 mod lock;
+mod log;
 pub mod modes;
 pub mod process;
 pub mod running;
@@ -14,6 +15,7 @@ use std::thread;
 
 pub use clock::{Clock, now, poll, poll_by, sleep};
 pub use lock::Lock;
+pub use log::BoundedLog;
 
 /// glibc keeps what each finished thread has freed, which a process that runs for days should give back.
 pub fn release_memory() {

@@ -1,22 +1,21 @@
 //! What a batch worker has to tell: it goes to its pane, if it has one, and to the lane's log.
 
 use std::fmt::Display;
-use std::fs::File;
 use std::io::{self, Write};
 use std::path::Path;
 
 use crate::error::Result;
-use crate::sys::files;
+use crate::sys::BoundedLog;
 use crate::text;
 
 pub struct Log {
-    file: File,
+    file: BoundedLog,
     is_shown: bool,
 }
 
 impl Log {
     pub fn open(path: &Path) -> Result<Self> {
-        Ok(Self { file: files::append(path)?, is_shown: true })
+        Ok(Self { file: BoundedLog::open(path)?, is_shown: true })
     }
 
     /// For a run that has no pane.
@@ -27,7 +26,7 @@ impl Log {
     /// The work goes on although nobody can read of it.
     pub fn line(&self, line: impl Display) {
         let line = text::plain(&line.to_string()) + "\n";
-        let _ = (&self.file).write_all(line.as_bytes());
+        let _ = self.file.add(line.as_bytes());
         let _ = self.is_shown.then(|| io::stdout().write_all(line.as_bytes()));
     }
 }

@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use crate::error::Result;
-use crate::sys::files;
 use crate::sys::process::{self, Tethered};
-use crate::sys::running::{self, End};
+use crate::sys::running::{self, End, Stream};
+use crate::sys::{BoundedLog, files};
 use crate::text;
 
 /// A command that did not succeed.
@@ -69,7 +69,7 @@ impl<'a> Shell<'a> {
 
     pub fn run(&mut self, command: &str) -> Result<Option<Failed>> {
         files::write(&self.log, "")?;
-        let output = files::append(&self.log)?;
+        let (log, (printed, output)) = (BoundedLog::open(&self.log)?, std::io::pipe()?);
         let mut child = Tethered::spawn(
             process::command("sh", self.folder)
                 .args(["-c", command])
@@ -77,8 +77,13 @@ impl<'a> Shell<'a> {
                 .stdout(output.try_clone()?)
                 .stderr(output),
         )?;
-        let ending = match child.wait(&mut [], self.limit)? {
+        // A log that cannot be written is no fault of the command's.
+        let mut keep = |bytes: &[u8]| drop(log.add(bytes));
+        let mut streams = [Stream::new(Some(printed), &mut keep)?];
+        let ending = match child.wait(&mut streams, self.limit)? {
             End::Exited(status) if status.success() => {
+                let [stream] = streams;
+                stream.pass_on(files::append(&self.log)?)?;
                 self.groups.push(child);
                 return Ok(None);
             }

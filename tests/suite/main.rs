@@ -19,6 +19,7 @@ mod launching;
 mod layers;
 mod likeness;
 mod limits;
+mod logging;
 mod looking;
 mod manual;
 mod merging;

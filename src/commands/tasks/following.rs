@@ -25,6 +25,8 @@ impl<'a> Following<'a> {
 
     pub fn catch_up(&self) {
         let mut shown = self.shown.lock().unwrap_or_else(PoisonError::into_inner);
+        // A long log loses its beginning.
+        *shown = files::size(&self.log).min(*shown);
         let new = files::read_from(&self.log, *shown).unwrap_or_default();
         for line in new.split_inclusive(|&byte| byte == b'\n').filter(|line| line.ends_with(b"\n"))
         {
