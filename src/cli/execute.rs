@@ -16,7 +16,6 @@ use crate::config::Config;
 use crate::error::Result;
 use crate::repo::{Env, Folder, Repo};
 use crate::view;
-use crate::watcher::sidebar;
 use crate::worker::{batch, child, signals};
 
 pub fn main() -> ExitCode {
@@ -125,10 +124,7 @@ fn execute(command: Command, env: Env) -> Result<u8> {
         }
         Command::Sweep { folder, runner } => child::sweep(&folder, runner)?,
         Command::Unwatched { checkout, board } => {
-            let repo = Repo::locate(Env { cwd: checkout, ..env })?;
-            if !repo.own.is_watched(&board)? {
-                sidebar::mark_unwatched(&repo, &board)?;
-            }
+            run::unwatched(&Repo::locate(Env { cwd: checkout, ..env })?, &board)?
         }
         // Whatever goes wrong here must not fail the agent's turn.
         Command::Hook { common, at_tokens } => {

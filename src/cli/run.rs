@@ -16,7 +16,7 @@ use crate::observe::{Depth, Observer};
 use crate::repo::{Env, Repo};
 use crate::report::status::BoardStatus;
 use crate::sys::{self, files, process};
-use crate::watcher::{self, Ending, Stay};
+use crate::watcher::{self, Ending, Stay, restarts, sidebar};
 use crate::{kit, view};
 
 pub fn run(repo: Repo, args: &Run) -> Result<u8> {
@@ -32,6 +32,10 @@ pub fn run(repo: Repo, args: &Run) -> Result<u8> {
     }
     if args.detached {
         let _lock = watcher::take_board(&repo, &board)?;
+        // Asked with the lock held, so that a `stop` either finds this process or is noticed here.
+        if !restarts::is_allowed(&repo, &board)? {
+            return Ok(DONE);
+        }
         let mut log =
             diagnostics::daily_log(&repo.own.path().join("logs"), &files::name_for(&board))?;
         return watcher::watch(repo, &board, Stay::ToTheEnd, &mut |event| {
@@ -51,9 +55,16 @@ pub fn run(repo: Repo, args: &Run) -> Result<u8> {
     }
     preflight::prepare(&repo, &board, &options)?.iter().for_each(out::warning);
     if args.detach {
-        return detach(&repo, &board).map(|()| DONE);
+        restarts::allow(&repo, &board)?;
+        let pid = detach(&repo, &board)?;
+        out::line(format_args!(
+            "watching {board} (pid {pid}); see `herdlane status` and `herdlane log`"
+        ));
+        return Ok(DONE);
     }
     let lock = watcher::take_board(&repo, &board)?;
+    // Whoever runs it in the foreground sees it end.
+    restarts::forbid(&repo, &board)?;
     let stay = match (args.once, args.headless) {
         (true, _) => Stay::OnePass,
         (_, true) => Stay::WhileMoving,
@@ -84,8 +95,19 @@ pub fn run(repo: Repo, args: &Run) -> Result<u8> {
     }
 }
 
-/// Returns once the new process holds the board.
-fn detach(repo: &Repo, board: &str) -> Result<()> {
+/// What a watcher leaves to be done if it is killed.
+pub fn unwatched(repo: &Repo, board: &str) -> Result<()> {
+    // A child that it has just forked shares its lock for a moment.
+    let is_free = || repo.own.is_watched(board).map(|watched| (!watched).then_some(()));
+    if sys::poll(SECOND, 20, is_free)?.is_none() {
+        return Ok(());
+    }
+    let marked = sidebar::mark_unwatched(repo, board);
+    restarts::after_kill(repo, board, || detach(repo, board).map(drop)).and(marked)
+}
+
+/// The new process's id, once it holds the board.
+fn detach(repo: &Repo, board: &str) -> Result<u32> {
     let errors = repo.own.path().join("logs/errors.txt");
     let mut command = process::command(&repo.env.exe, repo.checkout());
     let mut child = process::detach(
@@ -104,11 +126,7 @@ fn detach(repo: &Repo, board: &str) -> Result<()> {
     if outcome != Some(true) {
         return Err(Error::new(format!("the watcher did not start:\n{}", files::tail(&errors, 4))));
     }
-    out::line(format_args!(
-        "watching {board} (pid {}); see `herdlane status` and `herdlane log`",
-        child.id()
-    ));
-    Ok(())
+    Ok(child.id())
 }
 
 pub fn demo(env: &Env, headless: bool) -> Result<u8> {

@@ -7,6 +7,7 @@ use crate::error::{Context, Result};
 use crate::lane::{Event, Halt, Run};
 use crate::repo::Repo;
 use crate::sys::{Lock, process};
+use crate::watcher::restarts;
 use crate::workspace::remove;
 
 /// Ends the lane's worker. Its worktree, branch and chat stay. Returns its row as it stood.
@@ -23,6 +24,8 @@ pub fn lane(repo: &Repo, name: &str) -> Result<Run> {
 
 /// False if there was none.
 pub fn watcher(repo: &Repo, board: &str) -> Result<bool> {
+    // One that does not end when asked is killed.
+    restarts::forbid(repo, board)?;
     let holder = || Lock::holder(&repo.own.watcher_lock(board));
     let was_there = holder()?.is_some();
     let pids = || Ok(holder()?.and_then(|pid| pid.parse().ok()).into_iter().collect());

@@ -5,6 +5,7 @@ mod changes;
 mod coordinator;
 mod progress;
 pub mod record;
+pub mod restarts;
 pub mod sidebar;
 mod watch;
 

@@ -29,6 +29,7 @@ mod pulls;
 mod reading_git;
 mod repositories;
 mod reviewing;
+mod reviving;
 mod shop;
 mod soak;
 mod starting;
