@@ -5,6 +5,7 @@ mod committing;
 mod forks;
 mod index;
 mod inspect;
+mod locks;
 mod merge;
 mod objects;
 mod refs;

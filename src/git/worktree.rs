@@ -63,8 +63,7 @@ impl Git {
     /// Does what `worktree add` does after registering, so that several can run side by side.
     /// The index is written last: the files of a worktree that has one are left as they are.
     pub fn fill_worktree(&self) -> Result<()> {
-        // The git of a killed herdlane goes on, and may still be at it.
-        if !files::is_there(&self.await_index(60_000)?)? {
+        if !files::is_there(&self.reclaim_index()?)? {
             self.write_files()?;
         }
         let head = self.head()?;

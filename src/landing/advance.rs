@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::fs;
 
+use super::half_done;
 use crate::document::{Board, Source};
 use crate::error::{Error, Result};
 use crate::git::Git;
@@ -55,6 +56,9 @@ impl Checkout<'_> {
     /// Looks first: a refused `git merge` would still lock the user's index and set `ORIG_HEAD`, at every retry.
     fn advance(&self) -> Result<()> {
         let git = self.git;
+        // A task plan moves its branch without the merge lock.
+        let _alone = self.repo.own.take_turn("advance")?;
+        half_done::take_back(self.repo, git)?;
         // An editor's `git status` has the index for a moment.
         git.await_index(2 * SECOND)?;
         let status = git.status()?;
@@ -93,7 +97,10 @@ impl Checkout<'_> {
             git.stage_from(self.to, &file.path)?;
             files::write(&git.folder.join(&file.path), &file.new)
         };
-        let moved = adopted.iter().try_for_each(adopt).and_then(|()| git.fast_forward(self.to));
+        let moved = adopted
+            .iter()
+            .try_for_each(adopt)
+            .and_then(|()| half_done::fast_forward(self.repo, git, &self.base.commit, self.to));
         // Left staged, a plan's ticks could be committed without the work that they stand for.
         for file in adopted.iter().filter(|_| moved.is_err()) {
             files::write(&git.folder.join(&file.path), &file.old)?;

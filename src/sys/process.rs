@@ -231,6 +231,29 @@ pub fn marked(folder: &Path, marks: &[(&str, String)]) -> Result<Vec<i32>> {
     Ok(ours.map(|process| process.pid().as_u32() as i32).collect())
 }
 
+pub struct Running {
+    /// Since 1970.
+    pub started_s: i64,
+    pub words: Vec<OsString>,
+}
+
+/// The live processes of this name that work inside `folder`, or do not show where.
+pub fn named(name: &str, folder: &Path) -> Result<Vec<Running>> {
+    let details = ProcessRefreshKind::nothing()
+        .without_tasks()
+        .with_cwd(UpdateKind::Always)
+        .with_cmd(UpdateKind::Always);
+    let system = look_up(ProcessesToUpdate::All, details)?;
+    let found = system.processes().values().filter(|process| {
+        process.status() != ProcessStatus::Zombie
+            && process.name() == name
+            && process.cwd().is_none_or(|cwd| cwd.starts_with(folder))
+    });
+    Ok(found
+        .map(|it| Running { started_s: it.start_time() as i64, words: it.cmd().into() })
+        .collect())
+}
+
 /// Whether the process was started with this variable.
 pub fn has_variable(pid: i32, name: &str) -> Result<bool> {
     let (pid, start) = (sysinfo::Pid::from_u32(pid as u32), format!("{name}="));

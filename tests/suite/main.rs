@@ -27,6 +27,7 @@ mod mishaps;
 mod newcomer;
 mod pulls;
 mod reading_git;
+mod recovering;
 mod repositories;
 mod reviewing;
 mod reviving;

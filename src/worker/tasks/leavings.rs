@@ -5,7 +5,7 @@ use std::os::unix::fs::MetadataExt;
 use super::runner::Runner;
 use crate::document::MAX_BYTES;
 use crate::error::{Error, Result};
-use crate::lane::{MINUTE, Time};
+use crate::lane::Time;
 use crate::sys::{self, files};
 use crate::text;
 use crate::worker::child;
@@ -38,7 +38,7 @@ impl Before {
     pub fn take(runner: &Runner) -> Result<Self> {
         let (git, pid) = (&runner.git, std::process::id());
         // A killed run's commit may still be in its hooks.
-        git.await_index(MINUTE)?;
+        git.reclaim_index()?;
         if let Some(earlier) = runner.record()?.runner.filter(|&earlier| earlier != pid) {
             child::sweep(&git.folder, earlier)?;
         }
