@@ -7,6 +7,7 @@ mod notify;
 mod outbox;
 mod progress;
 pub mod record;
+pub mod restarts;
 pub mod sidebar;
 mod watch;
 

@@ -2,6 +2,7 @@
 
 mod asking;
 mod checking;
+mod children;
 mod cleaning;
 mod coordinating;
 mod dashboard;
@@ -19,6 +20,7 @@ mod launching;
 mod layers;
 mod likeness;
 mod limits;
+mod logging;
 mod looking;
 mod manual;
 mod merging;
@@ -28,8 +30,10 @@ mod newcomer;
 mod notifying;
 mod pulls;
 mod reading_git;
+mod recovering;
 mod repositories;
 mod reviewing;
+mod reviving;
 mod shop;
 mod silence;
 mod soak;
