@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::measure::{median, once, peer, report, side_by_side};
+use crate::measure::{LIMIT, median, once, peer, report, side_by_side};
 use crate::support::World;
 use crate::support::project::{BOARD, board};
 use crate::worktrees::busy_lanes;
@@ -119,7 +119,7 @@ fn hook(world: &World, calls: usize) {
         std::io::Write::write_all(&mut file, lines(id).as_bytes()).unwrap();
         crate::measure::timed(|| {
             drop(
-                herdlane::sys::process::output(&mut command, payload.to_string().as_bytes())
+                herdlane::sys::process::output(&mut command, payload.to_string().as_bytes(), LIMIT)
                     .unwrap(),
             )
         })

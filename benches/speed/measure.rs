@@ -5,6 +5,8 @@ use std::time::{Duration, Instant};
 
 use crate::support::World;
 
+pub const LIMIT: Duration = Duration::from_secs(600);
+
 pub fn milliseconds(time: Duration) -> f64 {
     time.as_secs_f64() * 1000.0
 }
@@ -25,7 +27,7 @@ pub fn once(world: &World, line: &[&str]) -> f64 {
     let mut command = world.plain_command(line[0]);
     command.args(&line[1..]);
     timed(|| {
-        let output = herdlane::sys::process::output(&mut command, b"").unwrap();
+        let output = herdlane::sys::process::output(&mut command, b"", LIMIT).unwrap();
         assert!(output.status.success(), "{line:?}: {output:?}");
     })
 }

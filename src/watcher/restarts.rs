@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::io::Write;
 use std::path::PathBuf;
 
+use super::notify::Notifier;
 use crate::error::Result;
 use crate::herdr::Herdr;
 use crate::repo::Repo;
@@ -44,6 +45,7 @@ pub fn after_kill(repo: &Repo, board: &str, start: impl FnOnce() -> Result<()>) 
     let store = repo.own.store()?;
     let watch = store.watch(board)?;
     let again = format!("`{} --detach` goes on", watch.command(board));
+    let is_up = started == Some(Ok(()));
     let alert = match started {
         Some(Ok(())) => {
             format!("the watcher was killed and has been started again ({kills} of {LIMIT} times)")
@@ -54,5 +56,7 @@ pub fn after_kill(repo: &Repo, board: &str, start: impl FnOnce() -> Result<()>) 
     if let Some(socket) = &watch.socket {
         let _ = Herdr::at(socket).notify("herdlane", &text::line(&alert, 200));
     }
-    store.log(board, None, "alert", &alert)
+    store.log(board, None, "alert", &alert)?;
+    // No watcher is left to send it.
+    if is_up { Ok(()) } else { Notifier::new(repo.clone(), board).finish(&store) }
 }

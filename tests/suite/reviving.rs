@@ -45,10 +45,15 @@ fn kill_and_hear(world: &World, alert: &str) {
 #[test]
 fn the_board_goes_on_five_times_and_then_says_what_to_do() {
     let world = at_work();
+    world.write(".herdlane.yaml", world.read(".herdlane.yaml") + "notify: ['cat >>~/events']\n");
+    world.write(world.home.join("events"), "");
+    world.succeeds(DETACH);
     for count in 1..=5 {
         kill_and_hear(&world, &format!("has been started again ({count} of 5 times)"));
     }
     kill_and_hear(&world, "killed 6 times and stays down; `herdlane run");
+    world
+        .until("the notification", || world.read(world.home.join("events")).contains("stays down"));
     assert_eq!(world.status()["watched"], false);
     world.succeeds(DETACH);
     kill(watcher(&world), Signal::SIGKILL).unwrap();
