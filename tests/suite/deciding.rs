@@ -192,6 +192,8 @@ fn a_merge_that_is_undone_holds_its_row_and_the_next_attempt_is_told() {
         );
         assert_has(&world.status()["rows"][0]["next"], "herdlane reject a TEXT");
         world.succeeds(&["reject", "a", "It broke refunds"]);
+        // Within one second, the same work would be the very commit that was dropped.
+        world.before_work("a", "echo kept >refunds");
         world.succeeds(RUN);
         assert_has(
             world.brief("a"),
