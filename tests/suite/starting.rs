@@ -19,10 +19,14 @@ fn a_lane_is_grouped_named_and_takes_no_focus() {
     // Claude Code lets this file outrank a pane's environment.
     world.write(".claude/settings.local.json", r#"{"env": {"PORT": "1"}}"#);
     world.hold("api");
-    world.succeeds(&["run", "--once"]);
+    let _watcher = world.spawn(&["run"]);
     world.wait_begun("api");
     let row = world.wait_state("api", "working");
     assert_eq!(world.worked(), [format!("begin api P1 port {}", row["port"])]);
+    // Until herdr lists the agent, the workspace's name also carries the row's state.
+    world.until("the plain name", || {
+        world.herdr("workspace.list", json!({})).unwrap()["workspaces"][1]["label"] == "api"
+    });
     assert_eq!(world.agent(text(&row["pane"]))["name"], "api");
     let workspaces = world.herdr("workspace.list", json!({})).unwrap();
     let [first, lane] = items(&workspaces["workspaces"]) else { panic!("{workspaces}") };

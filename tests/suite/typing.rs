@@ -113,6 +113,8 @@ fn nothing_is_typed_into_the_shell_that_a_dead_agent_leaves() {
     let world = World::new();
     let pane = resting(&world);
     world.kill_agent(&pane);
+    // A large process takes a moment to die, and has the terminal until then.
+    world.wait_screen(&pane, "Killed");
     assert_has(world.fails(&["send", "a", "touch ran"]), "nothing was sent");
     assert!(!world.screen(&pane).contains("touch ran"));
 }
