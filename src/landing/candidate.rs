@@ -6,8 +6,8 @@ use crate::error::{Error, Kind, Result};
 use crate::history::combine::{Combined, combine};
 use crate::history::{proof, span};
 use crate::lane::{Docs, Feedback, Lane, Run};
-use crate::plans::docs_branch;
-use crate::plans::done::{is_done_in, persons_plan};
+use crate::plans::docs_branch::persons_plan;
+use crate::plans::done::is_done_in;
 use crate::plans::tasks::release::Release;
 use crate::plans::tasks::rows;
 use crate::repo::Repo;
@@ -148,10 +148,9 @@ impl<'a> Merging<'a> {
     /// The `**Verify:**` commands of the rows that land, by the person's plan.
     fn verify(&self) -> Result<Vec<String>> {
         let Self { repo, store, run, base, .. } = *self;
-        let docs = docs_branch::pending(repo, &store.watch(&run.board)?, &store.all()?, base)?;
         let mut commands = Vec::new();
         for run in span::landing_with(store, run)? {
-            let plan = persons_plan(repo, &run, &base.commit, docs.as_ref())?;
+            let plan = persons_plan(repo, store, &run, base)?;
             commands.extend(plan.iter().flat_map(|plan| plan.verify(&run.phases)));
         }
         Ok(commands)

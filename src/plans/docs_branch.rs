@@ -1,13 +1,16 @@
 //! `run --docs-branch`: lanes start from a plan or board that the base does not have yet.
 
 use std::path::Path;
+use std::sync::Arc;
 
+use super::cache::PlanCache;
 use super::done::is_done_in;
 use crate::document::{Plan, ticks};
 use crate::error::{Error, Result};
 use crate::lane::{Docs, Run, Watch};
 use crate::repo::Repo;
 use crate::schedule::{Base, Snapshot};
+use crate::store::Store;
 use crate::{sys, text};
 
 /// The documentation branch, until the next row lands and brings it along.
@@ -26,6 +29,23 @@ pub fn pending(repo: &Repo, watch: &Watch, runs: &[Run], base: &Base) -> Result<
     // git may have collected a branch that was given up.
     let is_there = repo.git.commit(&docs.commit)?.is_some();
     Ok((is_there && !repo.git.is_ancestor(&docs.commit, &base.commit)?).then(|| docs.clone()))
+}
+
+/// The plan as the person has it: on the documentation branch while that is to land, else on the base.
+pub fn persons_plan(
+    repo: &Repo,
+    store: &Store,
+    run: &Run,
+    base: &Base,
+) -> Result<Option<Arc<Plan>>> {
+    if run.is_tasks {
+        return Ok(None);
+    }
+    let docs = pending(repo, &store.watch(&run.board)?, &store.all()?, base)?;
+    let docs = docs.filter(|docs| docs.files.contains(&run.plan));
+    let commit = docs.as_ref().map_or(&base.commit, |docs| &docs.commit);
+    let plan = PlanCache::new(&repo.git, &repo.config.headings).one(commit, &run.plan)?;
+    Ok(plan.transpose()?)
 }
 
 /// The board's plans that say something else in the checkout than where lanes would start. Ticks do not count.

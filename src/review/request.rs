@@ -7,8 +7,7 @@ use crate::error::Result;
 use crate::history::span::Span;
 use crate::kit;
 use crate::lane::{Finding, Review, Run};
-use crate::plans::docs_branch;
-use crate::plans::done::persons_plan;
+use crate::plans::docs_branch::persons_plan;
 use crate::plans::tasks::rows;
 use crate::repo::Repo;
 use crate::store::Store;
@@ -19,10 +18,9 @@ const DIFF: usize = 200_000;
 pub fn text(repo: &Repo, store: &Store, run: &Run, finish: &CommitId) -> Result<String> {
     let base = repo.current_base()?;
     let span = Span::of(repo, store, run, finish, &base)?;
-    let docs = docs_branch::pending(repo, &store.watch(&run.board)?, &store.all()?, &base)?;
     let mut excerpts = Vec::new();
     for run in &span.runs {
-        excerpts.push(match persons_plan(repo, run, &base.commit, docs.as_ref())? {
+        excerpts.push(match persons_plan(repo, store, run, &base)? {
             Some(plan) => plan.excerpt(&run.phases, &repo.config.headings),
             None => rows::in_lane(repo, store, run)?.plan.source.text,
         });

@@ -10,8 +10,7 @@ use crate::git::Change;
 use crate::history::span::Span;
 use crate::lane::{Claims, Finding, FindingKind, Lane, Run};
 use crate::plans::cache::PlanCache;
-use crate::plans::docs_branch;
-use crate::plans::done::persons_plan;
+use crate::plans::docs_branch::persons_plan;
 use crate::repo::Repo;
 use crate::schedule::Base;
 use crate::store::Store;
@@ -43,13 +42,12 @@ impl<'a> Evidence<'a> {
         let (base, config) = (repo.current_base()?, &repo.config);
         let span = Span::of(repo, store, run, finish, &base)?;
         let changes = repo.git.changes(&span.before, finish)?;
-        let docs = docs_branch::pending(repo, &store.watch(&run.board)?, &store.all()?, &base)?;
 
         let (mut claims, mut commands) = (Vec::new(), [&config.setup[..], &config.gate].concat());
         let reviewer = config.review.iter().flat_map(|reviewer| &reviewer.command);
         commands.push(reviewer.map(|word| text::quoted(word)).collect::<Vec<_>>().join(" "));
         for run in &span.runs {
-            let plan = persons_plan(repo, run, &base.commit, docs.as_ref())?;
+            let plan = persons_plan(repo, store, run, &base)?;
             let declared = plan.as_ref().map(|plan| Claims::of(plan, &run.phases));
             claims.push(declared.unwrap_or_else(Claims::everything));
             let phases = plan.iter().flat_map(|plan| &plan.phases);
